@@ -1,0 +1,1 @@
+"""Sound event detection with no Ray, Optuna or MLflow in it."""

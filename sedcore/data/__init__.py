@@ -1,0 +1,1 @@
+"""From label files and audio to a `Corpus` of cached features."""

@@ -1,0 +1,1 @@
+"""Labelled soundscapes from isolated sounds, recorded or synthesised."""

@@ -1,0 +1,1 @@
+"""From frame probabilities to events, and from events to scores."""

@@ -1,0 +1,48 @@
+"""A clip's frame scores, and their file: onset, offset and a column for each class."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sedcore.data.labels import TIME_COLUMNS, Seconds, write_rows
+from sedcore.data.tables import from_text_cell, read_table
+from sedcore.errors import InputError
+from sedcore.files import replacing
+
+
+class FrameScores(NamedTuple):
+    edges: NDArray[np.float64]
+    """(frames + 1,), in seconds"""
+    scores: NDArray[np.floating]
+    """(frames, classes)"""
+    classes: Sequence[str]
+
+
+def frame_edges(frames: int, frame_seconds: Seconds, duration: Seconds) -> NDArray[np.float64]:
+    return np.minimum(np.arange(frames + 1) * frame_seconds, duration).round(6)
+
+
+def write_frame_scores(path: Path, clip: FrameScores) -> None:
+    with replacing(path) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
+        write_rows(file, [[*TIME_COLUMNS, *clip.classes]])
+        rows = np.column_stack([clip.edges[:-1], clip.edges[1:], clip.scores])
+        np.savetxt(file, rows, fmt=["%.6f"] * 2 + ["%.9g"] * len(clip.classes), delimiter="\t")
+
+
+def read_frame_scores(path: Path) -> FrameScores:
+    table = read_table(path, TIME_COLUMNS)
+    classes = {
+        from_text_cell(name): position
+        for position, name in sorted(enumerate(table.header), key=lambda column: column[1])
+        if name and position not in table.columns.values()
+    }
+    if not table.records or not classes:
+        raise InputError(f"{path} needs a row for each frame and a column for each class.")
+    positions = [table.columns["onset"], table.columns["offset"], *classes.values()]
+    values = np.array(sorted([row.number_at(at) for at in positions] for row in table))
+    if not np.allclose(values[1:, 0], values[:-1, 1], atol=1e-4):
+        raise InputError(f"{path}: each frame must begin where the one before it ends.")
+    return FrameScores(np.append(values[:, 0], values[-1, 1]), values[:, 2:], list(classes))

@@ -1,0 +1,75 @@
+"""What the methods that train a CNN on clip tags have in common."""
+
+from dataclasses import asdict, dataclass
+from typing import Any, TypeVar
+
+import numpy as np
+import torch.nn.functional as F
+from torch import Tensor
+
+from sedcore.data.corpus import Corpus
+from sedcore.data.windows import Indices
+from sedcore.models.cnn import PS, Cnn, CnnShape
+from sedcore.training.config import QUICK_FEATURES, TrainingConfig
+from sedcore.training.trainer import Trainer
+
+QUICK_STUDENT = {"channels": (16, 32, 32), "kernels": (3, 3, 3), "band_pools": (4, 3, 2)}
+QUICK_TEACHER = {
+    "channels": (8, 32, 64),
+    "kernels": (3, 3, 3),
+    "time_pools": (2, 2, 2),
+    "band_pools": (2, 2, 2),
+    "dropout": 0.1,
+}
+QUICK: dict[str, Any] = {
+    "features": QUICK_FEATURES,
+    "student": QUICK_STUDENT,
+    "steps_per_epoch": 5,
+    "batch_size": 24,
+    "labelled_share": 0.5,
+    "learning_rate": 0.006,
+    "validate_every": 10,
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class TaggingConfig(TrainingConfig):
+    student: CnnShape = PS
+    disentangle: bool = True
+    """False lets every class see all features."""
+    strong_as_weak: bool = False
+    """Adds the strong clips, with their tags alone, to the weak ones."""
+
+
+TaggingConfigT = TypeVar("TaggingConfigT", bound=TaggingConfig)
+
+
+def tag_loss(logits: Tensor, tags: Tensor, counts: Tensor) -> Tensor:
+    """Binary cross-entropy, summed over the clips that count and divided by the whole batch."""
+    per_clip = F.binary_cross_entropy_with_logits(logits, tags, reduction="none").mean(dim=1)
+    return (per_clip * counts).mean()
+
+
+class TaggingTrainer(Trainer[TaggingConfigT]):
+    quick = QUICK
+
+    @property
+    def labelled(self) -> Indices:
+        strong = self.data.strong if self.config.strong_as_weak else self.data.strong[:0]
+        return np.concatenate([self.data.weak, strong])
+
+    def cnn(self, shape: CnnShape) -> Cnn:
+        alone = self.corpus.clips_alone()
+        return Cnn(
+            shape=asdict(shape),
+            bands=self.corpus.features.mel_bands,
+            clips_alone=alone if self.config.disentangle else [0] * len(alone),
+        )
+
+    def draws(self) -> list[Indices]:
+        return self.draw(self.labelled, self.data.unlabeled)
+
+    @classmethod
+    def activations(cls, config: TaggingConfigT, corpus: Corpus) -> int:
+        shapes = [value for value in vars(config).values() if isinstance(value, CnnShape)]
+        return sum(shape.activations(corpus.window, corpus.features.mel_bands) for shape in shapes)
