@@ -40,7 +40,11 @@ def write_whole(path: Path, content: bytes | str) -> None:
 
 def digest(*parts: object) -> str:
     """Sixteen hex digits that stand for JSON-like values."""
-    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:16]
+    return content_digest(json.dumps(parts, sort_keys=True, default=str).encode())
+
+
+def content_digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:16]
 
 
 def file_digest(path: Path) -> str:

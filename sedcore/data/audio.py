@@ -1,12 +1,13 @@
 """Audio files of any format, rate and channel count, as mono blocks at a chosen rate."""
 
-from collections.abc import Iterator
+import os
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
-from sedcore.data.labels import AUDIO_SUFFIXES
+from sedcore.data.labels import AUDIO_SUFFIXES, clip_name
 from sedcore.errors import InputError
 
 Samples = NDArray[np.float32]
@@ -30,6 +31,24 @@ def audio_files(folder: Path) -> list[Path]:
         for path in folder.rglob("*")
         if path.suffix.lower() in AUDIO_SUFFIXES and not path.name.startswith(".")
     )
+
+
+def named_audio(paths: Sequence[Path]) -> dict[str, Path]:
+    """Files by their names, and a folder's files by their paths within it, as labels have them."""
+    names: dict[Path, str] = {}
+    for path in paths:
+        if path.is_file():
+            names.setdefault(path, path.name)
+        elif not path.exists():
+            raise InputError(f"{path} does not exist. Check the path.")
+        elif within := audio_files(path):
+            names |= {file: file.relative_to(path).as_posix() for file in within}
+        else:
+            raise InputError(f"{path} holds no {', '.join(AUDIO_SUFFIXES)} file.")
+    if len(set(map(clip_name, names.values()))) < len(names):  # namesakes keep their folders
+        common = os.path.commonpath([os.path.abspath(file.parent) for file in names])  # noqa: PTH100
+        names = {file: Path(os.path.relpath(file, common)).as_posix() for file in names}
+    return {name: file for file, name in names.items()}
 
 
 def audio_blocks(path: Path, sample_rate: int) -> Iterator[Samples]:

@@ -90,7 +90,7 @@ def _check_leaks(
                     )
                 fillers += 1
     if fillers:
-        yield f"Silence or a much-repeated file recurs in another split ({counted(fillers, 'clip')})."
+        yield f"Silence or a filler file recurs in another split ({counted(fillers, 'clip')})."
     if shared := [clip for clip, names in namesakes.items() if len(names) > 1]:
         yield (
             f"Two splits use the same name for different audio "

@@ -13,14 +13,13 @@ from sedcore.data.audio import Samples, audio_files, read_audio
 from sedcore.data.labels import refuse_case_twins
 from sedcore.errors import InputError, counted, nearest
 from sedcore.files import file_digest
+from sedcore.mixing.settings import ESC_SOURCE
 from sedcore.parallel import map_in_threads
 from sedcore.progress import Track, silently
 from sedcore.seeds import stream
 
 POOLS = ("training", "validation", "test")
 HELD_OUT_SHARE = 0.2
-ESC_SOURCE = r"^\d+-(\d+)-[A-Z]+\b"
-"""Finds the source in a name of the form FOLD-SOURCE-TAKE."""
 
 SILENCE_BELOW_PEAK_DB = 25
 SHORTEST_PAUSE = 0.25

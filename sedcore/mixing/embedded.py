@@ -8,7 +8,8 @@ from filelock import FileLock
 
 from sedcore.files import cache_folder
 from sedcore.mixing.bank import Recording
-from sedcore.mixing.mixer import MixSettings, mix_corpus
+from sedcore.mixing.mixer import mix_corpus
+from sedcore.mixing.settings import MixSettings
 from sedcore.mixing.synthesis import SAMPLE_RATE, SOUNDS, Signal, ambience
 from sedcore.progress import Track, silently
 from sedcore.seeds import stream

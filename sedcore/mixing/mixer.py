@@ -2,46 +2,26 @@
 
 import shutil
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from tempfile import mkdtemp
 
-from sedcore.data.labels import EVENT_COLUMNS, FILE_COLUMN, TAG_COLUMNS, Event, Seconds
-from sedcore.data.labels import event_rows, write_rows
-from sedcore.data.layout import DCASE_2019, HELD_OUT_SPLITS, REQUIRED_SPLITS, SPLITS
-from sedcore.errors import InputError, require
+from sedcore.data.labels import (
+    EVENT_COLUMNS,
+    FILE_COLUMN,
+    TAG_COLUMNS,
+    Event,
+    event_rows,
+    write_rows,
+)
+from sedcore.data.layout import DCASE_2019, HELD_OUT_SPLITS, SPLITS
+from sedcore.errors import InputError
 from sedcore.mixing.bank import Pool, Recording, deal_pools
+from sedcore.mixing.settings import MixSettings
 from sedcore.mixing.soundscape import mix_soundscape
 from sedcore.parallel import map_in_threads
 from sedcore.progress import Track, silently
 from sedcore.seeds import stream
-
-MAX_CLIPS = 1_000_000
-
-
-@dataclass(frozen=True, kw_only=True)
-class MixSettings:
-    weak: int = 200
-    unlabeled: int = 1200
-    strong: int = 200
-    validation: int = 200
-    test: int = 400
-    seconds: Seconds = 5.0
-    sample_rate: int = 16_000
-    snr_db: tuple[float, float] = (6.0, 30.0)
-    """The range of an event's level above the background."""
-    seed: int = 0
-
-    def __post_init__(self) -> None:
-        for split in SPLITS:
-            least = int(split in REQUIRED_SPLITS)
-            clips = getattr(self, split)
-            require(self, split, least <= clips <= MAX_CLIPS, f"from {least} to {MAX_CLIPS:,}")
-        require(self, "seconds", 0.5 <= self.seconds <= 600, "from 0.5 to 600")
-        require(self, "sample_rate", 4_000 <= self.sample_rate <= 192_000, "from 4000 to 192000")
-        low, high = self.snr_db
-        require(self, "snr_db", -60 <= low <= high <= 60, "a rising pair within ±60")
 
 
 def refuse_occupied(destination: Path) -> None:
@@ -58,6 +38,7 @@ def mix_corpus(
 ) -> None:
     """The corpus appears at `destination` whole, or not at all."""
     refuse_occupied(destination)
+    destination = destination.resolve()
     if settings.weak < len(events):
         raise InputError(f"{len(events)} classes need at least as many weak clips.")
     pools = deal_pools(events, backgrounds, settings.sample_rate, settings.seed)
@@ -106,7 +87,9 @@ def _write_clip(
         rng=stream(settings.seed, split, index),
     )
     filename = f"{split}_{index:05d}.wav"
-    soundfile.write(folder / filename, (samples * 32767).round().astype("int16"), settings.sample_rate)
+    soundfile.write(
+        folder / filename, (samples * 32767).round().astype("int16"), settings.sample_rate
+    )
     return filename, events, sources
 
 

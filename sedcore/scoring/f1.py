@@ -11,17 +11,23 @@ from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence, Set
 from dataclasses import dataclass, field
+from functools import cache
+from typing import Any
 
 from sedcore.data.labels import Event, Seconds
-
-with warnings.catch_warnings(action="ignore"):  # it imports pkg_resources
-    import sed_eval
 
 COLLAR: Seconds = 0.2
 OFFSET_COLLAR_SHARE = 0.2
 SEGMENT: Seconds = 1.0
 
 Clips = Iterable[Sequence[Event]]
+
+
+@cache
+def _sed_eval() -> Any:
+    with warnings.catch_warnings(action="ignore"):  # it imports pkg_resources
+        import sed_eval
+    return sed_eval
 
 
 @dataclass(frozen=True)
@@ -50,7 +56,7 @@ class F1:
 
 
 def _f1(hits: int, references: int, detections: int) -> float:
-    return sed_eval.metric.f_measure(hits / detections, hits / references) if hits else 0.0
+    return _sed_eval().metric.f_measure(hits / detections, hits / references) if hits else 0.0
 
 
 def event_f1(references: Clips, detections: Clips) -> F1:
@@ -64,7 +70,7 @@ def event_f1(references: Clips, detections: Clips) -> F1:
 
 def _matched(reference: list[Event], detected: Sequence[Event]) -> list[Event]:
     """The reference events of a largest one-to-one matching."""
-    rules = sed_eval.sound_event.EventBasedMetrics
+    rules = _sed_eval().sound_event.EventBasedMetrics
     onsets = [event.onset for event in reference]
     fits = defaultdict(list)
     for index, event in enumerate(detected):
@@ -77,7 +83,7 @@ def _matched(reference: list[Event], detected: Sequence[Event]) -> list[Event]:
                 *pair, COLLAR, OFFSET_COLLAR_SHARE
             ):
                 fits[index].append(candidate)
-    return [reference[candidate] for candidate in sed_eval.util.bipartite_match(fits)]
+    return [reference[candidate] for candidate in _sed_eval().util.bipartite_match(fits)]
 
 
 def segment_f1(references: Clips, detections: Clips) -> F1:

@@ -1,13 +1,18 @@
 """The fields that every method shares."""
 
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal
 
 from sedcore.data.features import FeatureSettings
 from sedcore.errors import require, require_positive
 from sedcore.scoring.metrics import METRICS
 
-QUICK_FEATURES = {"sample_rate": 16_000, "window_ms": 128.0, "hop_ms": 80.0, "mel_bands": 24}
+QUICK_FEATURES: dict[str, Any] = {
+    "sample_rate": 16_000,
+    "window_ms": 128.0,
+    "hop_ms": 80.0,
+    "mel_bands": 24,
+}
 
 
 @dataclass(frozen=True, kw_only=True)

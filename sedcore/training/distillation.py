@@ -148,7 +148,9 @@ class Distillation(Trainer[DistillationConfig]):
     def loss(self, batch: Batch) -> Tensor:
         tags, frames = (target[batch.windows].float() for target in self.targets)
         real = batch.valid[..., None]
-        logits = self.models["detector"](self.augment(batch.features, batch.valid, tags), batch.valid)
+        logits = self.models["detector"](
+            self.augment(batch.features, batch.valid, tags), batch.valid
+        )
         buffer = self.config.segment_buffer_ms / 1000 / self.corpus.features.frame_seconds
         keep = loss_mask(self.config.mask, tags, frames * real, math.ceil(round(buffer, 6))) & real
         weak = F.binary_cross_entropy_with_logits(logits.clip, tags)

@@ -1,4 +1,4 @@
-"""Guided Learning (Lin, Wang, Liu and Qian): a coarse tagger and a fine detector teach each other."""
+"""Guided Learning (Lin, Wang, Liu and Qian): a tagger and a detector teach each other."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass

@@ -2,8 +2,10 @@
 
 import io
 import math
+import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, ClassVar, Generic, TypeVar
 
@@ -76,6 +78,7 @@ class Trainer(ABC, Generic[ConfigT]):
         self.memory: dict[str, Tensor] = {}
         """Whatever else a method carries from epoch to epoch. Checkpoints include it."""
         self.best: _Best | None = None
+        self.seconds = {"training": 0.0, "scoring": 0.0}
 
     # What a method supplies
 
@@ -90,7 +93,7 @@ class Trainer(ABC, Generic[ConfigT]):
     @abstractmethod
     def loss(self, batch: Batch) -> Tensor: ...
 
-    def after_step(self) -> None:  # noqa: B027
+    def after_step(self) -> None:
         """Called after each update of the weights."""
 
     @classmethod
@@ -106,7 +109,9 @@ class Trainer(ABC, Generic[ConfigT]):
 
     # What a method can use
 
-    def draw(self, labelled: Indices, unlabelled: Indices, clips: int | None = None) -> list[Indices]:
+    def draw(
+        self, labelled: Indices, unlabelled: Indices, clips: int | None = None
+    ) -> list[Indices]:
         """This epoch's batches. By default, an epoch is a pass over the `clips` of both pools."""
         clips = clips or len(labelled) + len(unlabelled)
         steps = self.config.steps_per_epoch or math.ceil(clips / self.config.batch_size)
@@ -132,13 +137,15 @@ class Trainer(ABC, Generic[ConfigT]):
     def advance(self) -> None:
         """Trains the next epoch, validates it if that is due, and keeps the best weights."""
         self.epoch += 1
-        loss = self.train_epoch()
+        with self._timed("training"):
+            loss = self.train_epoch()
         if not math.isfinite(loss):
             raise DivergedError(f"the loss was {loss} in epoch {self.epoch}")
         point = {"epoch": float(self.epoch), "loss": loss}
         if self.finished or self.epoch % self.config.validate_every == 0:
             metrics = list(dict.fromkeys(["event_f1", "tagging_f1", self.config.select_by]))
-            scores = self.evaluate("validation", metrics).overall
+            with self._timed("scoring"):
+                scores = self.evaluate("validation", metrics).overall
             point |= {f"val_{metric}": value for metric, value in scores.items()}
             if self.best is None or scores[self.config.select_by] > self.best.score:
                 weights = self.detector.network.state_dict()
@@ -182,14 +189,15 @@ class Trainer(ABC, Generic[ConfigT]):
         self.detector.network.load_state_dict(self.best.weights)
         metrics = [*ALWAYS_RECORDED, *self.config.extra_metrics]
         splits = [split for split in ("validation", "test") if split in self.corpus.splits]
-        return {split: self.evaluate(split, metrics) for split in splits}
+        with self._timed("scoring"):
+            return {split: self.evaluate(split, metrics) for split in splits}
 
     def checkpoint(self) -> bytes:
         """The whole state between two epochs. Random streams restart with each epoch."""
         state = {
             "models": self.models.state_dict(),
             "optimiser": self.optimiser.state_dict(),
-            "progress": (self.epoch, self.step, self.curve, self.memory),
+            "progress": (self.epoch, self.step, self.curve, self.memory, self.seconds),
             "best": self.best and vars(self.best),
         }
         torch.save(state, buffer := io.BytesIO())
@@ -199,8 +207,14 @@ class Trainer(ABC, Generic[ConfigT]):
         state = torch.load(io.BytesIO(checkpoint), self.device, weights_only=True)
         self.models.load_state_dict(state["models"])
         self.optimiser.load_state_dict(state["optimiser"])
-        self.epoch, self.step, self.curve, self.memory = state["progress"]
+        self.epoch, self.step, self.curve, self.memory, self.seconds = state["progress"]
         self.best = state["best"] and _Best(**state["best"])
+
+    @contextmanager
+    def _timed(self, activity: str) -> Iterator[None]:
+        start = time.perf_counter()
+        yield
+        self.seconds[activity] += time.perf_counter() - start
 
     def _seed_torch(self, *purpose: str | int) -> None:
         seed = stream_seed(self.seed, *purpose)

@@ -1,0 +1,98 @@
+"""Scores any system's detections, or its frame scores, against reference labels."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from sedcore.data.labels import (
+    Event,
+    clip_name,
+    labels_of,
+    read_durations,
+    read_events,
+    refuse_case_twins,
+)
+from sedcore.errors import InputError, counted
+from sedcore.scoring.f1 import F1, event_f1, segment_f1, tagging_f1
+from sedcore.scoring.frame_scores import read_frame_scores
+from sedcore.scoring.psds import SCENARIOS, psds, require_psds
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    f1: dict[str, F1]
+    """By kind: event, segment and tagging. Empty without detections."""
+    psds: dict[str, float]
+    """By scenario. Empty without frame scores."""
+    clips: int
+    clips_with_scores: int
+    notes: list[str]
+
+    def as_dict(self) -> dict[str, object]:
+        averages = {
+            f"{kind}_{average}_f1": getattr(counts, average)
+            for kind, counts in self.f1.items()
+            for average in ("macro", "micro")
+        }
+        per_class = {f"{kind}_f1": counts.per_class for kind, counts in self.f1.items()}
+        with_scores = {"clips_with_scores": self.clips_with_scores} if self.psds else {}
+        return {**averages, **self.psds, "clips": self.clips, **with_scores, "per_class": per_class}
+
+
+def evaluate_files(
+    reference: Path, detections: Path | None, scores: Path | None, durations: Path | None
+) -> Evaluation:
+    """`scores` is a folder with a table of frame scores for each clip."""
+    truth = read_events(reference)
+    if not labels_of(truth):
+        raise InputError(f"{reference} labels no event, so there is nothing to score.")
+    f1, notes = {}, []
+    if detections:
+        found = read_events(detections)
+        _refuse_strangers(found, truth, detections, reference)
+        refuse_case_twins([(reference, labels_of(truth)), (detections, labels_of(found))])
+        sides = list(truth.values()), [found.get(clip, []) for clip in truth]
+        tags = ([{event.label for event in events} for events in side] for side in sides)
+        f1 = {
+            "event": event_f1(*sides),
+            "segment": segment_f1(*sides),
+            "tagging": tagging_f1(*tags),
+        }
+        if unlisted := len(truth) - len(found):
+            notes.append(f"No row for {counted(unlisted, 'clip')}: taken as nothing detected.")
+        if extra := sorted(labels_of(found) - labels_of(truth)):
+            notes.append(f"No reference for {', '.join(extra)}: counted in the micro average only.")
+    by_scenario, covered = _psds(truth, reference, scores, durations) if scores else ({}, 0)
+    if scores:
+        notes.append(f"PSDS covers the {covered:,} of {len(truth):,} clips that have frame scores.")
+    return Evaluation(f1, by_scenario, len(truth), covered, notes)
+
+
+def _psds(
+    truth: dict[str, list[Event]], reference: Path, folder: Path, durations: Path | None
+) -> tuple[dict[str, float], int]:
+    require_psds()
+    scores = {
+        clip_name(path.relative_to(folder).with_suffix("").as_posix()): read_frame_scores(path)
+        for path in sorted(folder.rglob("*"))
+        if path.suffix.lower() in (".tsv", ".csv") and not path.name.startswith(".")
+    }
+    if not scores:
+        raise InputError(f"{folder} must be a folder with a .tsv of frame scores for each clip.")
+    _refuse_strangers(scores, truth, folder, reference)
+    seconds = {clip: float(of_clip.edges[-1]) for clip, of_clip in scores.items()}
+    if durations:
+        seconds = read_durations(durations)
+        _refuse_strangers(scores, seconds, folder, durations)
+    return {name: psds(name, scores, truth, seconds) for name in SCENARIOS}, len(scores)
+
+
+def _refuse_strangers(
+    clips: Iterable[str], known: Iterable[str], source: Path, other: Path
+) -> None:
+    if strangers := sorted(set(clips) - set(known)):
+        raise InputError(
+            f"{source} names {counted(len(strangers), 'clip')} that {other} lacks, such as "
+            f"'{strangers[0]}'. Use the same names in both; a reference lists a clip without "
+            "events by its name alone."
+        )
