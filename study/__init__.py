@@ -1,0 +1,1 @@
+"""Studies: planning runs, executing them on Tune, recording them and reporting on them."""

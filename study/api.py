@@ -1,0 +1,81 @@
+"""sed-study from Python: run a study, load its runs, compare results, detect events."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+
+from search_spaces.configs import Given
+from search_spaces.loader import load_study
+from search_spaces.schema import Preset
+from search_spaces.source import default_preset
+from sedcore.errors import InputError
+from sedcore.model_file import load_detector
+from study.errors import StudyError
+from study.execution.runner import Runner
+from study.execution.watcher import Watcher
+from study.ledger.results import Results
+from study.ledger.store import Ledger, study_name
+from study.planning.planner import StaleChoice
+from study.statistics.decision import Pair
+from study.statistics.results_file import compare_samples, read_samples
+from study.statistics.samples import Sample
+from study.statistics.t_tests import Test
+from study.terminal import TerminalWatcher
+
+__all__ = ["InputError", "StudyError", "compare", "load_detector", "load_runs", "run_study"]
+
+
+def run_study(
+    study: str | Path,
+    *,
+    data: str | Path | None = None,
+    preset: Preset | None = None,
+    out: str | Path = "results",
+    changes: Mapping[str, Any] | None = None,
+    stale: StaleChoice | None = None,
+    quiet: bool = False,
+) -> Results:
+    """Like `sed-study run`. `changes` holds what `--set` would, such as `{"seeds": 10}`.
+
+    Check `Results.missing`: failed runs are recorded, and raise nothing.
+    """
+    given = {key: Given(value, f"changes[{key!r}]") for key, value in (changes or {}).items()}
+    loaded = load_study(study, preset or default_preset(data), given)
+    watcher = Watcher() if quiet else TerminalWatcher()
+    published = Runner(loaded, Path(data) if data else None, Path(out), watcher, stale).run()
+    if published.tracking_error:
+        watcher.warn(f"MLflow could not be written ({published.tracking_error}).")
+    return published.results
+
+
+def load_runs(study: str | Path, out: str | Path = "results") -> pa.Table:
+    """The rows of runs.csv, read from the ledger. `.to_pandas()` gives a data frame."""
+    return pa.Table.from_pylist(Results.load(Ledger(Path(out)), study_name(study)).run_rows())
+
+
+def compare(
+    scores: Mapping[str, Sequence[float] | Mapping[Hashable, float]] | str | Path,
+    *,
+    control: str | None = None,
+    pairs: Sequence[Pair] = (),
+    test: Test | None = None,
+    alpha: float = 0.05,
+    lower_is_better: bool = False,
+) -> pa.Table:
+    """Like `sed-study compare`, on a file or on each setting's scores by seed.
+
+    In a list, the position is the seed, so lists of one length get the paired test.
+    """
+    if isinstance(scores, str | Path):
+        samples, metric = read_samples(Path(scores))
+    else:
+        by_seed = {
+            n: s if isinstance(s, Mapping) else dict(enumerate(s)) for n, s in scores.items()
+        }
+        samples, metric = {name: Sample.of(s) for name, s in by_seed.items()}, "score"
+    family, _ = compare_samples(
+        samples, metric, control, pairs, test=test, alpha=alpha, lower_is_better=lower_is_better
+    )
+    return pa.Table.from_pylist([comparison.as_row() for comparison in family])

@@ -1,0 +1,1 @@
+"""The one source of truth: what ran, and which runs make up each study."""

@@ -1,0 +1,1 @@
+"""Which runs a study needs, given what the ledger holds."""

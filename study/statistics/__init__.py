@@ -1,0 +1,1 @@
+"""t-tests, corrections and power, on plain numbers."""

@@ -1,0 +1,106 @@
+"""What the user sees: data on stdout, progress and messages on stderr."""
+
+import shlex
+import time
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import TypeVar
+
+from rich import box
+from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, TextColumn, TimeRemainingColumn
+from rich.progress import Progress as Bar
+from rich.table import Table as RichTable
+from rich.text import Text
+
+from study.execution.watcher import Progress, Watcher
+from study.reporting.table import Table
+from study.reporting.wording import duration
+
+T = TypeVar("T")
+VERDICT_STYLES = {"better": "bold green", "worse": "bold red"}
+LOG_EVERY_SECONDS = 15
+CAPTION_WIDTH = 100
+
+
+def _console(*, stderr: bool) -> Console:
+    console = Console(stderr=stderr, markup=False, highlight=False, emoji=False)
+    if not console.is_terminal:  # a file or a pipe has no edge to wrap at
+        console.width = 10_000
+    return console
+
+
+def say(message: str, style: str | None = None) -> None:
+    _console(stderr=True).print(message, style=style, soft_wrap=True)
+
+
+def print_tables(tables: Sequence[Table]) -> None:
+    console = _console(stderr=False)
+    for table in tables:
+        shown = RichTable(
+            box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0)
+        )
+        for position, title in enumerate(table.header):
+            is_text = position in table.text_columns
+            shown.add_column(title, justify="left" if is_text else "right", overflow="fold")
+        for row in table.body:
+            shown.add_row(*(Text(cell, VERDICT_STYLES.get(cell, "")) for cell in row))
+        console.print(f"\n{table.title}", style="bold")
+        console.print(shown)
+        if table.caption:
+            console.print(table.caption, style="dim", width=min(console.width, CAPTION_WIDTH))
+
+
+def command(*words: object, out: Path | None = None) -> str:
+    """A line to paste into a shell."""
+    option = [] if out in (None, Path("results")) else ["--out", out]
+    return shlex.join(map(str, ["sed-study", *words, *option]))
+
+
+class TerminalWatcher(Watcher):
+    def __init__(self) -> None:
+        self._console = _console(stderr=True)
+        self._bar: Bar | None = None
+        self._start: tuple[float, float] | None = None
+        self._logged = time.monotonic()
+
+    def fact(self, label: str, text: str) -> None:
+        self._console.print(Text.assemble((f"{label:<10}", "bold"), text), soft_wrap=True)
+
+    def warn(self, message: str) -> None:
+        self._console.print(message, style="yellow", soft_wrap=True)
+
+    def track(self, items: Iterable[T], total: int, description: str) -> Iterable[T]:
+        if not self._console.is_terminal:
+            self._console.print(f"{description} ({total:,})")
+            yield from items
+            return
+        columns = TextColumn(description), BarColumn(), MofNCompleteColumn(), TimeRemainingColumn()
+        with Bar(*columns, console=self._console, transient=True, redirect_stdout=False) as bar:
+            yield from bar.track(items, total)
+
+    def progress(self, progress: Progress) -> None:
+        now, work = time.monotonic(), progress.done + progress.in_flight
+        started, work_then = self._start = self._start or (now, work)
+        text = f"{progress.done}/{progress.total} runs"
+        if work > work_then:
+            left = (now - started) * (progress.total - work) / (work - work_then)
+            text += f", about {duration(left)} left"
+        if not self._console.is_terminal:
+            if now - self._logged >= LOG_EVERY_SECONDS:
+                self._logged = now
+                self.fact("Training", text)
+            return
+        if self._bar is None:
+            columns = TextColumn("[bold]Training "), BarColumn(), TextColumn("{task.description}")
+            self._bar = Bar(*columns, console=self._console, transient=True, refresh_per_second=2)
+            self._bar.add_task(text)
+            self._bar.start()
+        self._bar.update(
+            self._bar.task_ids[0], description=text, completed=work, total=progress.total
+        )
+
+    def training_ended(self) -> None:
+        if self._bar:
+            self._bar.stop()
+            self._bar = None

@@ -1,0 +1,1 @@
+"""What runs on Ray's workers: thin wrappers of sedcore's trainers."""
