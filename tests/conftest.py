@@ -1,0 +1,48 @@
+import os
+from pathlib import Path
+
+import pytest
+import torch
+from hypothesis import settings
+
+from sedcore.data.features import FeatureSettings
+from sedcore.data.listing import list_corpus
+from sedcore.data.loading import load_corpus
+from sedcore.training.config import QUICK_FEATURES
+from tests.support.corpora import tiny_corpus
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _isolated(tmp_path_factory):
+    torch.set_num_threads(1)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("SED_STUDY_CACHE", str(tmp_path_factory.mktemp("cache")))
+        patch.setenv("RAY_ADDRESS", "local")
+        patch.delenv("MLFLOW_TRACKING_URI", raising=False)
+        yield
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    if not os.environ.get("SED_STUDY_TEST_DATA"):
+        pytest.skip("SED_STUDY_TEST_DATA does not name the folder of real test data")
+    return Path(os.environ["SED_STUDY_TEST_DATA"]).resolve()
+
+
+@pytest.fixture(scope="session")
+def corpus_folder(tmp_path_factory):
+    """Shared: a test that changes files takes `own_corpus`."""
+    return tiny_corpus(tmp_path_factory.mktemp("data") / "tiny")
+
+
+@pytest.fixture
+def own_corpus(tmp_path):
+    return tiny_corpus(tmp_path / "tiny")
+
+
+@pytest.fixture(scope="session")
+def corpus(corpus_folder):
+    return load_corpus(list_corpus(corpus_folder), FeatureSettings(**QUICK_FEATURES))

@@ -1,0 +1,37 @@
+import importlib
+import subprocess
+import sys
+
+from sedcore.source_code import own_sources, source_digest
+
+
+def test_the_digest_follows_the_code_and_not_its_wording(tmp_path):
+    def digest_of(text):
+        (tmp_path / "module.py").write_text(text)
+        return source_digest([tmp_path / "module.py"])
+
+    plain = digest_of("def f(x):\n    return x + 1\n")
+    assert digest_of('"""Doc."""\ndef f(x):  # why\n    """More."""\n    return (x\n + 1)\n') == plain
+    others = ["x + 0", "x + 2", "x - 1", "1 + x", "x + 1.0", "x + '1'"]
+    assert len({plain, *(digest_of(f"def f(x):\n    return {e}\n") for e in others)}) == 7
+
+
+def test_a_modules_sources_are_its_own_imports_and_no_libraries(tmp_path, monkeypatch):
+    (tmp_path / "kit").mkdir()
+    (tmp_path / "kit/__init__.py").touch()
+    (tmp_path / "kit/parts.py").write_text("from . import more")
+    (tmp_path / "kit/more.py").write_text("import sedcore.errors")
+    (tmp_path / "unused.py").touch()
+    (tmp_path / "my_method.py").write_text("import numpy\nfrom kit.parts import more")
+    monkeypatch.syspath_prepend(tmp_path)
+    importlib.import_module("my_method")
+    assert {path.as_posix() for path in own_sources("my_method")} == {
+        *("my_method.py", "kit/__init__.py", "kit/parts.py", "kit/more.py"),
+        *("sedcore/__init__.py", "sedcore/errors.py"),
+    }
+
+
+def test_training_imports_nothing_that_a_bare_gpu_machine_lacks():
+    script = "import sys, sedcore.training.guided, sedcore.training.distillation; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    assert not {"sed_eval", "soundfile", "soxr", "yaml", "ray", "safetensors"} & set(loaded)

@@ -1,0 +1,67 @@
+"""Small corpora and trainers on them."""
+
+from functools import cache
+
+import numpy as np
+import soundfile
+import torch
+
+from search_spaces.configs import build_config, layer
+from sedcore.data.features import FeatureSettings
+from sedcore.data.listing import list_corpus
+from sedcore.data.loading import load_corpus
+from sedcore.mixing.bank import Recording
+from sedcore.mixing.mixer import mix_corpus
+from sedcore.mixing.settings import MixSettings
+from sedcore.mixing.synthesis import SOUNDS
+from sedcore.training.config import QUICK_FEATURES
+from sedcore.training.data import training_windows
+from sedcore.training.methods import trainer_class
+from sedcore.training.teacher import TeacherPredictions
+
+CPU = torch.device("cpu")
+SIZES = {"weak": 24, "unlabeled": 30, "strong": 9, "validation": 12, "test": 12, "seconds": 2.0}
+
+
+@cache
+def recordings(label):
+    return [
+        Recording(f"{label}{n}", SOUNDS[label](np.random.default_rng(n)).astype(np.float32))
+        for n in range(6)
+    ]
+
+
+def tiny_corpus(folder, classes=("chirp", "siren", "spray"), **changes):
+    events = {label: recordings(label) for label in classes}
+    mix_corpus(events, [], folder, MixSettings(**SIZES | changes))
+    return folder
+
+
+def load(folder):
+    return load_corpus(list_corpus(folder), FeatureSettings(**QUICK_FEATURES))
+
+
+def write_noise(path, seconds=1.0, rate=16_000, channels=1, seed=0):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    noise = np.random.default_rng(seed).normal(0, 0.05, (round(seconds * rate), channels))
+    soundfile.write(path, noise, rate)
+    return path
+
+
+def quick_trainer(method, corpus, seed=0, device=CPU, **values):
+    trainer = trainer_class(method)
+    short = {"epochs": 2, "steps_per_epoch": 2, "batch_size": 8, "precision": "float32"}
+    config = build_config(trainer.config_type, layer(trainer.quick | short | values, lambda *_: ""))
+    return trainer(config, corpus, seed, device, random_teacher(corpus))
+
+
+def random_teacher(corpus):
+    shape = len(training_windows(corpus)[0].clip), corpus.window, len(corpus.classes)
+    rng = np.random.default_rng(0)
+    return TeacherPredictions(rng.random(shape[::2], np.float32), rng.random(shape).astype("float16"))
+
+
+def trained(trainer):
+    while not trainer.finished:
+        trainer.advance()
+    return trainer
