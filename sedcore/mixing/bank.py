@@ -1,7 +1,7 @@
-"""A bank of isolated sounds, with each source recording dealt to one pool."""
+"""A bank of isolated sounds, with each source recording dealt to one split."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,14 +13,12 @@ from sedcore.data.audio import Samples, audio_files, read_audio
 from sedcore.data.labels import refuse_case_twins
 from sedcore.errors import InputError, counted, nearest
 from sedcore.files import file_digest
-from sedcore.mixing.settings import ESC_SOURCE
+from sedcore.mixing.settings import ESC_SOURCE, MixSettings
 from sedcore.parallel import map_in_threads
 from sedcore.progress import Track, silently
 from sedcore.seeds import stream
 
-POOLS = ("training", "validation", "test")
-HELD_OUT_SHARE = 0.2
-
+SHARE_OF_SOURCES = {"weak": 0.3, "unlabeled": 0.3, "strong": 0.1, "validation": 0.1, "test": 0.2}
 SILENCE_BELOW_PEAK_DB = 25
 SHORTEST_PAUSE = 0.25
 SHORTEST_SOUND = 0.05
@@ -33,7 +31,7 @@ class Recording(NamedTuple):
 
 @dataclass(frozen=True)
 class Pool:
-    """What one group of splits is mixed from."""
+    """What one split is mixed from."""
 
     events: dict[str, list[list[Recording]]]
     """For each class its recordings, each cut at its pauses into single sounds."""
@@ -92,40 +90,44 @@ def _sources(paths: Sequence[Path], folder: Path, pattern: str) -> dict[Path, st
 
 
 def deal_pools(
-    events: dict[str, list[Recording]], backgrounds: list[Recording], sample_rate: int, seed: int
+    events: dict[str, list[Recording]], backgrounds: list[Recording], settings: MixSettings
 ) -> dict[str, Pool]:
-    """A fifth of each class's sources goes to validation, a fifth to test, the rest to training."""
-    pools = {name: Pool(defaultdict(list), []) for name in POOLS}
+    """A pool for each split that has clips. No source recording is in two."""
+    pools = {split: Pool(defaultdict(list), []) for split in settings.splits}
     pool_of_source: dict[str, str] = {}
     for label, recordings in events.items():
         cut = [
-            [Recording(source, sound) for sound in split_at_pauses(samples, sample_rate)]
+            [Recording(source, sound) for sound in split_at_pauses(samples, settings.sample_rate)]
             for source, samples in recordings
         ]
         cut = [sounds for sounds in cut if sounds]
-        _deal(f"The class '{label}'", {sounds[0].source for sounds in cut}, pool_of_source, seed)
+        _deal(
+            f"The class '{label}'", {sounds[0].source for sounds in cut}, pool_of_source, settings
+        )
         for sounds in cut:
             pools[pool_of_source[sounds[0].source]].events[label].append(sounds)
     if backgrounds:
         audible = [recording for recording in backgrounds if recording.samples.any()]
-        _deal("The background", {recording.source for recording in audible}, pool_of_source, seed)
+        _deal(
+            "The background", {recording.source for recording in audible}, pool_of_source, settings
+        )
         for recording in audible:
             pools[pool_of_source[recording.source]].backgrounds.append(recording)
     return pools
 
 
-def _deal(owner: str, sources: set[str], pool_of_source: dict[str, str], seed: int) -> None:
-    held_out = max(1, round(HELD_OUT_SHARE * len(sources)))
-    dealt = [pool_of_source[source] for source in sources if source in pool_of_source]
-    for source in stream(seed, "pools", owner).permutation(sorted(sources)).tolist():
-        if source not in pool_of_source:
-            short = (pool for pool in POOLS[1:] if dealt.count(pool) < held_out)
-            pool_of_source[source] = next(short, POOLS[0])
-            dealt.append(pool_of_source[source])
-    if set(dealt) != set(POOLS):
+def _deal(owner: str, sources: set[str], split_of: dict[str, str], settings: MixSettings) -> None:
+    """Each source goes to a split that has none yet, else to the one furthest below its share."""
+    dealt = Counter(split_of[source] for source in sources if source in split_of)
+    for source in stream(settings.seed, "pools", owner).permutation(sorted(sources)).tolist():
+        if source not in split_of:
+            split_of[source] = min(settings.splits, key=lambda s: dealt[s] / SHARE_OF_SOURCES[s])
+            dealt[split_of[source]] += 1
+    if len(dealt) < len(settings.splits):
         raise InputError(
-            f"{owner} has {counted(len(sources), 'audible source recording')}, but training, "
-            "validation and test each need one of their own. Add recordings."
+            f"{owner} has {counted(len(sources), 'audible source recording')}, but each of the "
+            f"{len(settings.splits)} splits needs one of its own. Add recordings, or leave a split "
+            "out, as with --strong 0."
         )
 
 

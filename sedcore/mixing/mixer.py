@@ -14,7 +14,7 @@ from sedcore.data.labels import (
     event_rows,
     write_rows,
 )
-from sedcore.data.layout import DCASE_2019, HELD_OUT_SPLITS, SPLITS
+from sedcore.data.layout import DCASE_2019
 from sedcore.errors import InputError
 from sedcore.mixing.bank import Pool, Recording, deal_pools
 from sedcore.mixing.settings import MixSettings
@@ -41,7 +41,7 @@ def mix_corpus(
     destination = destination.resolve()
     if settings.weak < len(events):
         raise InputError(f"{len(events)} classes need at least as many weak clips.")
-    pools = deal_pools(events, backgrounds, settings.sample_rate, settings.seed)
+    pools = deal_pools(events, backgrounds, settings)
     destination.parent.mkdir(parents=True, exist_ok=True)
     scratch = Path(mkdtemp(prefix=".mixing-", dir=destination.parent))
     try:
@@ -53,12 +53,10 @@ def mix_corpus(
 
 def _write_corpus(root: Path, pools: dict[str, Pool], settings: MixSettings, track: Track) -> None:
     provenance = [["split", "filename", "source"]]
-    for split in SPLITS:
-        if not (count := getattr(settings, split)):
-            continue
+    for split, pool in pools.items():
+        count = getattr(settings, split)
         labels, audio = (root / relative for relative in DCASE_2019[split])
         audio.mkdir(parents=True)
-        pool = pools[split if split in HELD_OUT_SPLITS else "training"]
         clips = map_in_threads(partial(_write_clip, audio, split, pool, settings), range(count))
         columns = {"weak": TAG_COLUMNS, "unlabeled": FILE_COLUMN}.get(split, EVENT_COLUMNS)
         rows = [list(columns)]

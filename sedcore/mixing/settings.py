@@ -33,3 +33,7 @@ class MixSettings:
         require(self, "sample_rate", 4_000 <= self.sample_rate <= 192_000, "from 4000 to 192000")
         low, high = self.snr_db
         require(self, "snr_db", -60 <= low <= high <= 60, "a rising pair within ±60")
+
+    @property
+    def splits(self) -> list[str]:
+        return [split for split in SPLITS if getattr(self, split)]

@@ -22,7 +22,15 @@ def tone(hertz, seconds):
 
 def test_silence_is_trimmed_and_long_pauses_separate_sounds():
     quiet = lambda seconds: np.zeros(round(seconds * RATE), np.float32)  # noqa: E731
-    parts = [quiet(1), tone(500, 0.3), quiet(0.1), tone(500, 0.2), quiet(0.5), tone(500, 0.4), quiet(1)]
+    parts = [
+        quiet(1),
+        tone(500, 0.3),
+        quiet(0.1),
+        tone(500, 0.2),
+        quiet(0.5),
+        tone(500, 0.4),
+        quiet(1),
+    ]
     sounds = split_at_pauses(np.concatenate(parts), RATE)
     assert [len(sound) / RATE for sound in sounds] == [0.6, 0.4]
     assert split_at_pauses(quiet(1), RATE) == []
@@ -61,12 +69,12 @@ def bank(tmp_path):
 SMALL = [f"--{split}=30" for split in ("weak", "unlabeled", "strong", "validation", "test")]
 
 
-def test_no_source_is_shared_by_training_validation_and_test(bank, tmp_path):
+def test_no_source_is_in_two_splits(bank, tmp_path):
     invoke("mix", bank, tmp_path / "mixed", *SMALL, "--seconds=1")
     pools = defaultdict(set)
     for line in (tmp_path / "mixed/metadata/sources.tsv").read_text().splitlines()[1:]:
         split, _, source = line.split("\t")
-        pools[source].add(split if split in ("validation", "test") else "training")
+        pools[source].add(split)
     assert len(pools) == 15
     assert all(len(of_source) == 1 for of_source in pools.values())
     assert load(tmp_path / "mixed").classes == ("bark", "horn")
