@@ -1,8 +1,11 @@
 """The distillation student: an LSTM, with attention over its frame probabilities."""
 
+from contextlib import nullcontext
+
 import torch
 from torch import Tensor, nn
 
+from sedcore.hardware import has_bfloat16
 from sedcore.models.network import BandNorm, Logits, Network, attention_over_time
 
 
@@ -15,7 +18,10 @@ class Lstm(Network, architecture="lstm"):
         self.attention = nn.Linear(units, classes)
 
     def forward(self, features: Tensor, valid: Tensor) -> Logits:
-        states, _ = self.lstm(self.input_norm(features))
+        # oneDNN's LSTM refuses bfloat16 on a processor without it, where torch's own emulates it.
+        emulated = torch.is_autocast_enabled("cpu") and not has_bfloat16(features.device)
+        with torch.backends.mkldnn.flags(False, allow_tf32=None) if emulated else nullcontext():
+            states, _ = self.lstm(self.input_norm(features))
         with torch.autocast(states.device.type, enabled=False):
             states = states.to(features.dtype)
             frame = self.frame(states)

@@ -26,10 +26,11 @@ from sedcore.training.trainer import Trainer
 
 QUICK: dict[str, Any] = {
     "features": QUICK_FEATURES | {"mel_bands": 20},
-    "units": 48,
+    "units": 64,
     "steps_per_epoch": 20,
     "batch_size": 24,
-    "learning_rate": 0.006,
+    "learning_rate": 0.01,
+    "decay": 0.5,
     "validate_every": 3,
 }
 

@@ -13,21 +13,23 @@ from sedcore.models.cnn import PS, Cnn, CnnShape
 from sedcore.training.config import QUICK_FEATURES, TrainingConfig
 from sedcore.training.trainer import Trainer
 
-QUICK_STUDENT = {"channels": (16, 32, 32), "kernels": (3, 3, 3), "band_pools": (4, 3, 2)}
+QUICK_STUDENT = {"channels": (16, 24, 48), "kernels": (3, 3, 1), "band_pools": (4, 3, 1)}
 QUICK_TEACHER = {
-    "channels": (8, 32, 64),
-    "kernels": (3, 3, 3),
-    "time_pools": (2, 2, 2),
-    "band_pools": (2, 2, 2),
-    "dropout": 0.1,
+    "channels": (16, 16, 32, 64),
+    "kernels": (3, 3, 3, 3),
+    "time_pools": (3, 1, 3, 3),
+    "band_pools": (2, 2, 2, 3),
+    "dropout": 0.0,
+    "input_noise": 0.0,
 }
 QUICK: dict[str, Any] = {
     "features": QUICK_FEATURES,
     "student": QUICK_STUDENT,
-    "steps_per_epoch": 5,
-    "batch_size": 24,
+    "steps_per_epoch": 8,
+    "batch_size": 16,
     "labelled_share": 0.5,
-    "learning_rate": 0.006,
+    "learning_rate": 0.012,
+    "decay": 0.9,
     "validate_every": 10,
 }
 

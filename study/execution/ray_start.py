@@ -25,6 +25,7 @@ QUIET = {
     "TUNE_GLOBAL_CHECKPOINT_S": "1000000",  # the ledger is what a restart reads
     "TUNE_MAX_PENDING_TRIALS_PG": "10000",  # the searcher holds back what does not fit
 }
+LONGEST_TEMPORARY_PATH = 24  # Ray's sockets lie deep below it, and their paths end at 103 bytes
 
 
 def package_folders() -> list[Path]:
@@ -64,7 +65,8 @@ def _answers(address: str) -> bool:
 @contextmanager
 def embedded_ray(cpus: int, user_files: Mapping[Path, Path]) -> Iterator[None]:
     """Listens on loopback alone, demands a token of its own, and contacts nobody."""
-    with tempfile.TemporaryDirectory(prefix="sed-", ignore_cleanup_errors=True) as scratch:
+    parent = "/tmp" if len(tempfile.gettempdir()) > LONGEST_TEMPORARY_PATH else None
+    with tempfile.TemporaryDirectory("", "sed-", parent, ignore_cleanup_errors=True) as scratch:
         # Without this file in HOME, Ray asks cloud metadata addresses where it is running.
         (Path(scratch) / "ray_bootstrap_config.yaml").write_text("{}")
         private = {

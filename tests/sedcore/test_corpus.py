@@ -44,7 +44,11 @@ def test_a_yaml_file_describes_any_layout_and_no_test_split_is_said(own_corpus):
         "validation: {labels: metadata/eval/public.tsv, audio: audio/eval/public}\n"
     )
     loaded = load(own_corpus / "mine.yaml")
-    assert {n: len(s) for n, s in loaded.splits.items()} == {"weak": 24, "unlabeled": 30, "validation": 12}
+    assert {n: len(s) for n, s in loaded.splits.items()} == {
+        "weak": 24,
+        "unlabeled": 30,
+        "validation": 12,
+    }
     assert any("no test split" in note for note in loaded.notes)
 
 
@@ -66,7 +70,9 @@ def test_a_long_clip_is_used_whole(own_corpus):
 
 @pytest.mark.parametrize("name", ["weak_00003", "renamed"])
 def test_a_clip_in_two_splits_is_refused(own_corpus, name):
-    shutil.copy(own_corpus / "audio/train/weak/weak_00003.wav", own_corpus / f"audio/eval/public/{name}.wav")
+    shutil.copy(
+        own_corpus / "audio/train/weak/weak_00003.wav", own_corpus / f"audio/eval/public/{name}.wav"
+    )
     edit(own_corpus / "metadata/eval/public.tsv", lambda text: f"{text}{name}.wav\n")
     with pytest.raises(InputError, match=f"'{name}' of the test split is also in the weak split"):
         load(own_corpus)

@@ -20,7 +20,10 @@ def generator(seed=0):
 
 
 def test_difficulty_is_the_largest_disagreement():
-    teacher, student = torch.tensor([[0.9, 0.1], [0.5, 0.2]]), torch.tensor([[0.6, 0.2], [0.5, 0.9]])
+    teacher, student = (
+        torch.tensor([[0.9, 0.1], [0.5, 0.2]]),
+        torch.tensor([[0.6, 0.2], [0.5, 0.9]]),
+    )
     assert_close(difficulty(teacher, student), torch.tensor([0.3, 0.7]))
 
 
@@ -40,7 +43,9 @@ def test_the_stages_of_both_orders(order, stages):
 
 def test_clips_are_ranked_each_generation_and_every_order_takes_the_same_steps(corpus):
     values = {"epochs": 12, "generation_epochs": 2, "steps_per_epoch": None}
-    easy, everything = (quick_trainer("distillation", corpus, order=o, **values) for o in ("easy", "all"))
+    easy, everything = (
+        quick_trainer("distillation", corpus, order=o, **values) for o in ("easy", "all")
+    )
     rankings, pools = [], []
     while not easy.finished:
         easy.advance()
@@ -103,7 +108,12 @@ def test_a_custom_mask_is_a_quarter_of_the_median_event(corpus):
 
 
 def test_standard_lengths_are_uniform_up_to_the_longest():
-    assert set(random_lengths(torch.full((100,), 3), generator()).flatten().tolist()) == {0, 1, 2, 3}
+    assert set(random_lengths(torch.full((100,), 3), generator()).flatten().tolist()) == {
+        0,
+        1,
+        2,
+        3,
+    }
 
 
 @given(st.integers(0, 12), st.integers(1, 10), st.integers(0, 99))
@@ -141,7 +151,9 @@ def test_targets_are_true_labels_where_they_exist_and_the_teachers_elsewhere(cor
     np.testing.assert_array_equal(tags[data.weak], weak_tags)
     np.testing.assert_array_equal(tags[data.unlabeled], teacher.tags[data.unlabeled])
     for part in (data.weak, data.unlabeled):
-        np.testing.assert_array_equal(frames[part], teacher.frames[part] * (tags[part] >= 0.5)[:, None])
+        np.testing.assert_array_equal(
+            frames[part], teacher.frames[part] * (tags[part] >= 0.5)[:, None]
+        )
     centres = (np.arange(25) + 0.5) * 0.08
     for target, events in zip(frames[data.strong], corpus.splits["strong"].events, strict=True):
         for column, label in enumerate(corpus.classes):

@@ -35,7 +35,13 @@ def test_reading_in_blocks_changes_nothing(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize(
     ("suffix", "rate", "channels"),
-    [("wav", 8_000, 1), ("wav", 44_101, 6), ("flac", 96_000, 2), ("ogg", 22_050, 2), ("mp3", 48_000, 2)],
+    [
+        ("wav", 8_000, 1),
+        ("wav", 44_101, 6),
+        ("flac", 96_000, 2),
+        ("ogg", 22_050, 2),
+        ("mp3", 48_000, 2),
+    ],
 )
 def test_a_tone_lands_on_the_same_frames_and_band_in_any_format(tmp_path, suffix, rate, channels):
     time = np.arange(2 * rate) / rate

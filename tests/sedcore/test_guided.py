@@ -11,7 +11,7 @@ from sedcore.data.loading import load_corpus
 from sedcore.models.network import Logits
 from sedcore.training.guided import GuidedConfig, GuidedLearning, guided_loss, trust_in_student
 from sedcore.training.mean_teacher import consistency_loss, ramp, warmed_up_decay
-from tests.support.corpora import CPU, quick_trainer, trained
+from tests.support.corpora import CPU, quick_trainer, tiny_corpus, trained
 
 # One class. The first clip is labelled 1; the second has no label.
 TAGS, LABELLED = torch.tensor([[1.0], [0.0]]), torch.tensor([True, False])
@@ -46,8 +46,9 @@ def test_the_ramp():
     assert trust_in_student(100, gamma=1, start_epoch=5) == 0
 
 
-def test_the_paper_models_take_a_training_step(corpus_folder):
-    corpus = load_corpus(list_corpus(corpus_folder), FeatureSettings())
+def test_the_paper_models_take_a_training_step(tmp_path):
+    sizes = {"weak": 3, "unlabeled": 2, "strong": 0, "validation": 1, "test": 0, "seconds": 10}
+    corpus = load_corpus(list_corpus(tiny_corpus(tmp_path, **sizes)), FeatureSettings())
     config = GuidedConfig(batch_size=4, labelled_share=0.5, steps_per_epoch=1, precision="float32")
     trainer = GuidedLearning(config, corpus, 0, CPU)
     before = {name: weight.clone() for name, weight in trainer.models.named_parameters()}

@@ -68,7 +68,13 @@ def test_the_head_follows_its_equations_class_by_class():
 @pytest.mark.parametrize("training", [True, False])
 @pytest.mark.parametrize(
     ("inputs", "outputs", "kernel", "pool"),
-    [(1, 64, 5, (1, 4)), (1, 64, 3, (1, 1)), (1, 8, 3, (5, 4)), (64, 70, 5, (1, 4)), (8, 8, 3, (2, 2))],
+    [
+        (1, 64, 5, (1, 4)),
+        (1, 64, 3, (1, 1)),
+        (1, 8, 3, (5, 4)),
+        (64, 70, 5, (1, 4)),
+        (8, 8, 3, (2, 2)),
+    ],
 )
 def test_a_block_equals_the_plain_layers(inputs, outputs, kernel, pool, training):
     torch.manual_seed(0)

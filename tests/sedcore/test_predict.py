@@ -28,8 +28,12 @@ def run(tmp_path_factory):
 
 def test_predict_then_evaluate_gives_the_runs_own_test_score(run, tmp_path):
     folder, model, scores, _ = run
-    (tmp_path / "found.tsv").write_text(invoke("predict", model, folder / "audio/eval/public").stdout)
-    result = invoke("evaluate", folder / "metadata/eval/public.tsv", tmp_path / "found.tsv", "--json")
+    (tmp_path / "found.tsv").write_text(
+        invoke("predict", model, folder / "audio/eval/public").stdout
+    )
+    result = invoke(
+        "evaluate", folder / "metadata/eval/public.tsv", tmp_path / "found.tsv", "--json"
+    )
     assert json.loads(result.stdout)["event_macro_f1"] == scores["event_f1"] > 0.05
 
 
@@ -37,7 +41,9 @@ def test_frame_scores_give_the_runs_own_psds(run, tmp_path):
     pytest.importorskip("sed_scores_eval")
     folder, model, _, trainer = run
     invoke("predict", model, folder / "audio/eval/public", "--scores", tmp_path)
-    result = json.loads(invoke("evaluate", folder / "metadata/eval/public.tsv", tmp_path, "--json").stdout)
+    result = json.loads(
+        invoke("evaluate", folder / "metadata/eval/public.tsv", tmp_path, "--json").stdout
+    )
     expected = trainer.evaluate("test", ["psds1", "psds2"]).overall
     assert {name: result[name] for name in expected} == pytest.approx(expected, abs=1e-4)
     assert expected["psds2"] > 0

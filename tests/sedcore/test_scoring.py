@@ -18,6 +18,7 @@ with warnings.catch_warnings(action="ignore"):
     import sed_eval
 
 LABELS = ["a", "b"]
+COLUMNS = ("onset", "offset", "event_label")
 EVENTS = st.lists(
     st.builds(
         lambda onset, length, label: Event(onset / 10, (onset + length) / 10, label),
@@ -35,11 +36,17 @@ def test_scores_equal_those_of_sed_evals_classes(clips):
         (segment_f1, sed_eval.sound_event.SegmentBasedMetrics(LABELS, time_resolution=1.0)),
     ):
         for sides in clips:
-            theirs.evaluate(*([event._asdict() for event in side] for side in sides))
+            theirs.evaluate(
+                *([dict(zip(COLUMNS, event, strict=True)) for event in side] for side in sides)
+            )
         counts = ours(*zip(*clips, strict=True))
         for label in LABELS:
             expected = [theirs.class_wise[label][count] for count in ("Ntp", "Nref", "Nsys")]
-            assert [counts.hits[label], counts.references[label], counts.detections[label]] == expected
+            assert [
+                counts.hits[label],
+                counts.references[label],
+                counts.detections[label],
+            ] == expected
             if counts.hits[label]:
                 assert counts.per_class[label] == theirs.class_wise_f_measure(label)["f_measure"]
 
@@ -57,7 +64,9 @@ class TestEvaluate:
             header = "filename,onset,offset,event_label\n"
             (tmp_path / "truth.csv").write_text(f"{header}x.wav,1,2,a\nx.wav,3,4,b\nquiet.wav\n")
             (tmp_path / "found.csv").write_text(header + detections)
-            return json.loads(invoke("evaluate", tmp_path / "truth.csv", tmp_path / "found.csv", "--json").stdout)
+            return json.loads(
+                invoke("evaluate", tmp_path / "truth.csv", tmp_path / "found.csv", "--json").stdout
+            )
 
         return evaluate
 
@@ -67,14 +76,17 @@ class TestEvaluate:
     @pytest.mark.parametrize("detections", ["x.wav,6,7,a\nx.wav,8,9,b\n", ""])
     def test_all_wrong_is_zero(self, scores, detections):
         result = scores(detections)
-        assert result["event_macro_f1"] == result["event_micro_f1"] == result["segment_macro_f1"] == 0
+        assert (
+            result["event_macro_f1"] == result["event_micro_f1"] == result["segment_macro_f1"] == 0
+        )
 
     def test_a_detection_in_a_clip_without_events_is_a_false_positive(self, scores):
         result = scores("x.wav,1,2,a\nquiet.wav,1,2,a\n")
         assert result["per_class"]["event_f1"]["a"] == pytest.approx(2 / 3)
 
     @pytest.mark.parametrize(
-        ("detections", "message"), [("y.wav,1,2,a\n", "such as 'y'"), ("x.wav,1,2,A\n", "only in case")]
+        ("detections", "message"),
+        [("y.wav,1,2,a\n", "such as 'y'"), ("x.wav,1,2,A\n", "only in case")],
     )
     def test_mismatched_names_are_refused(self, scores, detections, message):
         with pytest.raises(InputError, match=message):
@@ -90,7 +102,9 @@ class TestEvaluate:
 )
 def test_a_real_systems_detections(real_data, detections, expected):
     folder = real_data / "dcase2021_baseline"
-    scores = json.loads(invoke("evaluate", folder / "validation.tsv", folder / detections, "--json").stdout)
+    scores = json.loads(
+        invoke("evaluate", folder / "validation.tsv", folder / detections, "--json").stdout
+    )
     keys = "event_macro_f1", "event_micro_f1", "segment_macro_f1"
     assert [scores[key] for key in keys] == pytest.approx(expected, abs=5e-7)
 
@@ -98,14 +112,19 @@ def test_a_real_systems_detections(real_data, detections, expected):
 def test_psds_equals_sed_scores_eval_on_its_own_reading_of_real_scores(real_data):
     library = pytest.importorskip("sed_scores_eval")
     folder = real_data / "dcase2023_scores"
-    truth, durations = (folder / f"metadata/{name}.tsv" for name in ("ground_truth", "audio_durations"))
+    truth, durations = (
+        folder / f"metadata/{name}.tsv" for name in ("ground_truth", "audio_durations")
+    )
     frames = folder / "baseline2_run1_scores"
     ours = json.loads(invoke("evaluate", truth, frames, "--durations", durations, "--json").stdout)
 
     clips = [path.stem for path in frames.iterdir()]
     events = {clip: library.io.read_ground_truth_events(truth)[clip] for clip in clips}
     classes = sorted({label for of_clip in events.values() for *_, label in of_clip})
-    tables = {c: library.io.read_sed_scores(frames / f"{c}.tsv")[["onset", "offset", *classes]] for c in clips}
+    tables = {
+        c: library.io.read_sed_scores(frames / f"{c}.tsv")[["onset", "offset", *classes]]
+        for c in clips
+    }
     seconds = {clip: library.io.read_audio_durations(durations)[clip] for clip in clips}
     for name, overlap, cross, cost in (("psds1", 0.7, None, 0), ("psds2", 0.1, 0.3, 0.5)):
         options = {"dtc_threshold": overlap, "gtc_threshold": overlap, "cttc_threshold": cross}
@@ -118,7 +137,9 @@ def test_psds_equals_sed_scores_eval_on_its_own_reading_of_real_scores(real_data
 def decoded(frames, tags, *, length, size, median=1, duration=None):
     windows = tile(np.array([0]), np.array([length]), size)
     arrays = np.array(tags, np.float32)[:, None], np.array(frames, np.float32)[..., None]
-    [found] = Decoder(("a",), (median,), 0.1).detections(windows, *arrays, [duration or length / 10])
+    [found] = Decoder(("a",), (median,), 0.1).detections(
+        windows, *arrays, [duration or length / 10]
+    )
     return [event[:2] for event in found.events]
 
 

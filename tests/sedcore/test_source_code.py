@@ -11,7 +11,9 @@ def test_the_digest_follows_the_code_and_not_its_wording(tmp_path):
         return source_digest([tmp_path / "module.py"])
 
     plain = digest_of("def f(x):\n    return x + 1\n")
-    assert digest_of('"""Doc."""\ndef f(x):  # why\n    """More."""\n    return (x\n + 1)\n') == plain
+    assert (
+        digest_of('"""Doc."""\ndef f(x):  # why\n    """More."""\n    return (x\n + 1)\n') == plain
+    )
     others = ["x + 0", "x + 2", "x - 1", "1 + x", "x + 1.0", "x + '1'"]
     assert len({plain, *(digest_of(f"def f(x):\n    return {e}\n") for e in others)}) == 7
 
@@ -32,6 +34,8 @@ def test_a_modules_sources_are_its_own_imports_and_no_libraries(tmp_path, monkey
 
 
 def test_training_imports_nothing_that_a_bare_gpu_machine_lacks():
-    script = "import sys, sedcore.training.guided, sedcore.training.distillation; print(*sys.modules)"
+    script = (
+        "import sys, sedcore.training.guided, sedcore.training.distillation; print(*sys.modules)"
+    )
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     assert not {"sed_eval", "soundfile", "soxr", "yaml", "ray", "safetensors"} & set(loaded)

@@ -6,7 +6,9 @@ from sedcore.data.labels import Event, merge_overlaps, read_clips, read_events, 
 from sedcore.data.tables import as_text_cell, from_text_cell
 from sedcore.errors import InputError
 
-CLEAN = "filename\tonset\toffset\tevent_label\na.wav\t0.5\t1.25\tDog\na.wav\t2\t3\tCat\nb.wav\t\t\t\n"
+CLEAN = (
+    "filename\tonset\toffset\tevent_label\na.wav\t0.5\t1.25\tDog\na.wav\t2\t3\tCat\nb.wav\t\t\t\n"
+)
 EVENTS = {"a": [Event(0.5, 1.25, "Dog"), Event(2, 3, "Cat")], "b": []}
 
 
@@ -67,7 +69,10 @@ def test_tags_are_a_set_over_rows(saved):
 
 
 def test_a_file_list_keeps_dots_that_are_no_suffix(saved):
-    assert read_clips(saved("filename\nY_30.000_40.000.wav\nY_1.5\n")) == ["Y_30.000_40.000", "Y_1.5"]
+    assert read_clips(saved("filename\nY_30.000_40.000.wav\nY_1.5\n")) == [
+        "Y_30.000_40.000",
+        "Y_1.5",
+    ]
 
 
 @given(st.text("'=+-@a1"))

@@ -29,7 +29,9 @@ def test_a_resumed_run_equals_an_undisturbed_one_bit_for_bit(corpus, method):
 
 
 def test_training_learns_and_keeps_the_best_epoch(corpus):
-    trainer = trained(quick_trainer("guided_learning", corpus, epochs=30, steps_per_epoch=5, validate_every=3))
+    trainer = trained(
+        quick_trainer("guided_learning", corpus, epochs=30, steps_per_epoch=5, validate_every=3)
+    )
     validated = [point["val_event_f1"] for point in trainer.curve if "val_event_f1" in point]
     scores = trainer.conclude()["validation"].overall
     assert len(validated) == 10
@@ -44,7 +46,11 @@ def test_scrambled_test_labels_change_nothing_but_test_scores(corpus, own_corpus
         outcome(quick_trainer("guided_learning", data, epochs=20, validate_every=2))
         for data in (corpus, load(own_corpus))
     )
-    assert (curve, scores["validation"], model) == (same_curve, other_scores["validation"], same_model)
+    assert (curve, scores["validation"], model) == (
+        same_curve,
+        other_scores["validation"],
+        same_model,
+    )
     assert scores["test"] != other_scores["test"]
 
 

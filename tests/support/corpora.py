@@ -58,7 +58,9 @@ def quick_trainer(method, corpus, seed=0, device=CPU, **values):
 def random_teacher(corpus):
     shape = len(training_windows(corpus)[0].clip), corpus.window, len(corpus.classes)
     rng = np.random.default_rng(0)
-    return TeacherPredictions(rng.random(shape[::2], np.float32), rng.random(shape).astype("float16"))
+    return TeacherPredictions(
+        rng.random(shape[::2], np.float32), rng.random(shape).astype("float16")
+    )
 
 
 def trained(trainer):

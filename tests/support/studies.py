@@ -1,17 +1,14 @@
 """Running studies: through the command line, or without Ray on the cheap trainer's scores."""
 
-import csv
 import os
 import random
-import shutil
 import subprocess
-import sys
-from collections import Counter
 from pathlib import Path
 
-import yaml
 from typer.testing import CliRunner
 
+from benchmarks.cheap import cheap_score
+from benchmarks.studies import audit, command, read_csv
 from search_spaces.configs import Given
 from search_spaces.loader import load_study
 from sedcore.progress import silently
@@ -23,8 +20,6 @@ from study.ledger.results import Results
 from study.ledger.store import Ledger
 from study.planning.data import StudyData
 from study.planning.planner import Planner
-from study.tracking.store import connect
-from tests.support.cheap import cheap_score
 from trainables.messages import Outcome, Report
 
 ROOT = Path(__file__).parents[2]
@@ -32,24 +27,23 @@ TWO_SETTINGS = {"settings": {"good": {"quality": 0.6}, "poor": {"quality": 0.4}}
 SEARCH = {
     "search": {
         "space": {"quality": {"low": 0.1, "high": 0.9}},
-        **{"trials": 4, "startup_trials": 4, "round_size": 2, "confirm": 1},
+        "trials": 4,
+        "startup_trials": 4,
+        "round_size": 2,
+        "confirm": 1,
     },
     "settings": {"control": {"quality": 0.05}},
     "seeds": 3,
 }
 
 
-def cheap_study(folder, content, name="trial_study"):
-    folder.mkdir(parents=True, exist_ok=True)
-    shutil.copy(Path(__file__).with_name("cheap.py"), folder / "cheap.py")
-    path = folder / f"{name}.yaml"
-    path.write_text(yaml.safe_dump({"method": "cheap:Cheap", **content}, sort_keys=False))
-    return path
-
-
-def simulate(path, data, out, *, order=0, stop_after=None, stale=None, precision="float32", **changes):
+def simulate(
+    path, data, out, *, order=0, stop_after=None, stale=None, precision="float32", **changes
+):
     """Plays the workers: runs end in a random `order`. Returns the results and what trained."""
-    study = load_study(path, "quick", {k.replace("__", "."): Given(v, k) for k, v in changes.items()})
+    study = load_study(
+        path, "quick", {k.replace("__", "."): Given(v, k) for k, v in changes.items()}
+    )
     ledger = Ledger(out)
     corpus = StudyData(data, study.contenders[0].config.features, silently)
     planner = Planner(study, corpus, ledger, precision, stale)
@@ -84,10 +78,6 @@ def invoke(*words):
     return CliRunner().invoke(application(), list(map(str, words)), catch_exceptions=False)
 
 
-def command(name, *words):
-    return [sys.executable, "-m", f"study.{name}", *map(str, words)]
-
-
 def call(name, *words, status=0, cwd=None, prefix=(), **environment):
     done = subprocess.run(
         [*prefix, *command(name, *words)],
@@ -101,23 +91,7 @@ def call(name, *words, status=0, cwd=None, prefix=(), **environment):
     return done
 
 
-def read_csv(path):
-    with path.open(encoding="utf-8", newline="") as file:
-        return list(csv.DictReader(file))
-
-
-def mlflow_runs(out, study):
-    client = connect(out)
-    return client.search_runs([client.get_experiment_by_name(study).experiment_id])
-
-
 def assert_each_run_once(out, study):
-    rows = read_csv(out / study / "runs.csv")
-    expected = Counter((row["setting"], row["seed"]) for row in rows)
-    assert set(expected.values()) == {1}
-    assert {row["status"] for row in rows} == {"finished"}
-    runs = mlflow_runs(out, study)
-    seeds = [run.data for run in runs if "seed" in run.data.params]
-    assert Counter((data.tags["setting"], data.params["seed"]) for data in seeds) == expected
-    assert {run.info.status for run in runs} == {"FINISHED"}
-    return rows
+    faults = audit(out, study)
+    assert faults == dict.fromkeys(faults, 0)
+    return read_csv(out / study / "runs.csv")

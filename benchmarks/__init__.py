@@ -1,0 +1,1 @@
+"""The product beside plain baselines: `python -m benchmarks [NAME] [--json]`."""

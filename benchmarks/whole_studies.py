@@ -1,0 +1,59 @@
+"""Whole `run` processes, from start to exit."""
+
+import sys
+from pathlib import Path
+
+import joblib
+
+from benchmarks.measuring import Figures, Usage, run_command, side_by_side, workspace
+from benchmarks.studies import cheap_study, command, records
+
+BY_THE_BOOK = [sys.executable, "-m", "benchmarks.by_the_book"]
+
+
+def _idle_study(folder: Path, content: dict[str, object], out: str) -> Usage:
+    path = cheap_study(folder, content | {"config": {"epochs": 20}})
+    run_command(command("run", path, "--out", folder / out, "--dry-run"))  # fills the cache
+    return run_command(command("run", path, "--out", folder / out))
+
+
+def overhead() -> Figures:
+    """40 runs of 20 epochs that do nothing: 7 trials and a finalist, of 5 seeds each."""
+    space = {"quality": {"low": 0, "high": 1}}
+    search = {"space": space, "trials": 7, "seeds": 5, "confirm": 1}
+    with workspace() as folder:
+        ours = _idle_study(folder, {"search": search, "seeds": 5}, "ours")
+        plain = run_command([*BY_THE_BOOK, str(folder / "plain")])
+    return side_by_side("seconds", ours.seconds, plain.seconds)
+
+
+def scaling() -> Figures:
+    """The cost of a run, from the first one's end to the last one's, and the driver's memory."""
+    figures = {}
+    with workspace() as folder:
+        for runs in (300, 3000):
+            content = {"grid": {"quality": [0.1, 0.2, 0.3]}, "seeds": runs // 3}
+            usage = _idle_study(folder, content, str(runs))
+            ends = [record.ended for record in records(folder / str(runs))]
+            figures[f"ms_per_run_of_{runs}"] = 1000 * (max(ends) - min(ends)) / (runs - 1)
+            figures[f"seconds_for_{runs}"] = usage.seconds
+            figures[f"driver_gb_for_{runs}"] = usage.peak_gb
+    return figures
+
+
+def study() -> Figures:
+    """`gl_gamma` in `quick`, from an empty cache."""
+    with workspace() as folder:
+        words = command("run", "gl_gamma", "--out", folder / "ours")
+        ours, again = run_command(words), run_command(words)
+        runs = records(folder / "ours")
+        plain = run_command([*BY_THE_BOOK, str(folder / "plain"), str(folder / "ours")])
+    training, scoring = (sum(run.seconds[kind] for run in runs) for kind in ("training", "scoring"))
+    first_start = min(run.ended - sum(run.seconds.values()) for run in runs)
+    worker_seconds = joblib.cpu_count() * (max(run.ended for run in runs) - first_start)
+    return side_by_side("seconds", ours.seconds, plain.seconds) | {
+        "workers_training": training / worker_seconds,
+        "workers_scoring": scoring / worker_seconds,
+        "peak_gb_of_all_processes": ours.tree_gb,
+        "seconds_for_a_second_call": again.seconds,
+    }
