@@ -103,7 +103,9 @@ def same_runs(out: Path, results: Path) -> None:
     runs = [(record.method, record.config, record.seed) for record in records(results)]
     listing, features = list_corpus(embedded_corpus()), FeatureSettings(**runs[0][1]["features"])
     paths = [path for split in listing.splits.values() for path in split.audio.values()]
-    frames = np.concatenate([librosa_frames(path, features)[:-1] for path in paths])
+    frames = np.concatenate([librosa_frames(path, features)[:-1] for path in paths]).astype(
+        np.float16
+    )
     corpus = replace(load_corpus(listing, features), frames=frames)
     _fit(tune.with_parameters(_train, corpus=corpus), {"run": tune.grid_search(runs)}, out)
 

@@ -29,7 +29,7 @@ class SelfTraining(TaggingTrainer[SelfTrainingConfig]):
         return {"detector": lambda: self.cnn(self.config.student)}
 
     def loss(self, batch: Batch) -> Tensor:
-        logits = self.models["detector"](batch.features, batch.valid).clip
+        logits: Tensor = self.models["detector"](batch.features, batch.valid).clip
         is_sure = logits.abs().sigmoid() >= self.config.confidence
         own = F.binary_cross_entropy_with_logits(logits, (logits > 0).float(), reduction="none")
         unsupervised = (own * is_sure * ~batch.labelled[:, None]).mean()

@@ -10,6 +10,7 @@ from pydantic import TypeAdapter, ValidationError
 from sedcore.errors import FieldError, InputError, nearest
 
 T = TypeVar("T")
+_type_hints = cache(get_type_hints)
 
 
 class Given(NamedTuple):
@@ -33,11 +34,10 @@ def layer(values: Mapping[str, Any], place: Callable[..., str]) -> Layer:
     return {".".join(keys): Given(value, place(*keys)) for keys, value in flatten(values)}
 
 
-@cache
-def field_types(config_type: type) -> dict[str, Any]:
+def field_types(config_type: Any) -> dict[str, Any]:
     """The type of every field, nested ones included, by dotted name."""
-    types = {}
-    hints = get_type_hints(config_type)
+    types: dict[str, Any] = {}
+    hints = _type_hints(config_type)
     for field in fields(config_type):
         if is_dataclass(hint := hints[field.name]):
             types |= {f"{field.name}.{name}": inner for name, inner in field_types(hint).items()}
@@ -53,13 +53,14 @@ def unknown_field(name: str, given: Given, known: Mapping[str, Any] | set[str]) 
 
 
 def build_config(config_type: type[T], values: Layer) -> T:
-    types = field_types(config_type)  # type: ignore[arg-type]
+    types = field_types(config_type)
     typed = {}
     for name, given in values.items():
         if name not in types:
             raise unknown_field(name, given, types)
         typed[name] = Given(_typed(name, given, types[name]), given.place)
-    return _replaced(config_type(), typed, prefix="")
+    config: T = _replaced(config_type(), typed, prefix="")
+    return config
 
 
 @cache

@@ -48,7 +48,7 @@ class Section(BaseModel):
 class Dimension(Section):
     """How one field is sampled: from `choices`, or from `low` to `high`."""
 
-    choices: list[Any] | None = Field(None, min_length=1)
+    choices: list[Any] | None = Field(default=None, min_length=1)
     low: float | None = None
     high: float | None = None
     log: bool = False
@@ -99,7 +99,8 @@ class Ensemble(Section):
     method: str = "guided_learning"
     config: OptionalValues = {}
     members: list[OptionalValues] = Field(
-        [{"gamma": gamma, "strong_as_weak": True} for gamma in PUBLISHED_GAMMAS], min_length=1
+        default=[{"gamma": gamma, "strong_as_weak": True} for gamma in PUBLISHED_GAMMAS],
+        min_length=1,
     )
     models: list[str] = []
 
@@ -114,9 +115,9 @@ class Resources(Section):
     """For each run. What is left out is chosen from the hardware."""
 
     cpus: Count | None = None
-    gpus: float | None = Field(None, ge=0, le=1)
-    memory_gb: float | None = Field(None, gt=0)
-    checkpoint_seconds: float = Field(60, ge=0)
+    gpus: float | None = Field(default=None, ge=0, le=1)
+    memory_gb: float | None = Field(default=None, gt=0)
+    checkpoint_seconds: float = Field(default=60, ge=0)
 
 
 class StudySpec(Section):
@@ -132,7 +133,7 @@ class StudySpec(Section):
     """Seeds are added in batches of this size, up to `seeds`, until comparisons are decided."""
     metric: str = "event_f1"
     test: Test = "paired"
-    alpha: float = Field(0.05, ge=0.0001, le=0.5)
+    alpha: float = Field(default=0.05, ge=0.0001, le=0.5)
     control: str | None = None
     comparisons: list[tuple[str, str]] = []
     also_on_validation: bool = False

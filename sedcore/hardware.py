@@ -17,7 +17,7 @@ def best_device() -> torch.device:
 def has_bfloat16(device: torch.device) -> bool:
     """In hardware. Emulated bfloat16 is several times slower than float32."""
     if device.type == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
+        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
     features = torch.cpu.get_capabilities()
     return bool(features.get("amx_bf16") or features.get("avx512_bf16"))
 

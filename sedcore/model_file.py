@@ -12,7 +12,7 @@ import sedcore.models.lstm  # noqa: F401  (defining a network makes it loadable)
 from sedcore.data.features import FeatureSettings
 from sedcore.detector import Decoder, Detector
 from sedcore.errors import InputError
-from sedcore.hardware import best_device, has_bfloat16
+from sedcore.hardware import Precision, best_device, has_bfloat16
 from sedcore.models.network import Network
 
 FORMAT_VERSION = 1
@@ -72,5 +72,5 @@ def _build(content: bytes, device: torch.device, name: str) -> Detector:
     decoder = Decoder(
         tuple(header["classes"]), tuple(header["median_windows"]), features.frame_seconds
     )
-    precision = header["precision"] if has_bfloat16(device) else "float32"
+    precision: Precision = header["precision"] if has_bfloat16(device) else "float32"
     return Detector(network.to(device), features, header["window"], decoder, precision)

@@ -71,7 +71,7 @@ def compare(
     if isinstance(scores, str | Path):
         samples, metric = read_samples(Path(scores))
     else:
-        by_seed = {
+        by_seed: dict[str, Mapping[Any, float]] = {
             n: s if isinstance(s, Mapping) else dict(enumerate(s)) for n, s in scores.items()
         }
         samples, metric = {name: Sample.of(s) for name, s in by_seed.items()}, "score"

@@ -68,8 +68,10 @@ def run(
             from study.execution.remote import run_remotely
 
             published = run_remotely(runner, cluster, dry_run=dry_run)
+        elif dry_run:
+            return runner.dry_run()
         else:
-            published = runner.dry_run() if dry_run else runner.run()
+            published = runner.run()
     except KeyboardInterrupt:
         say("\nStopped. Finished runs are kept: run the same command again to go on.")
         raise Exit(130) from None

@@ -58,8 +58,8 @@ def _write_corpus(root: Path, pools: dict[str, Pool], settings: MixSettings, tra
         labels, audio = (root / relative for relative in DCASE_2019[split])
         audio.mkdir(parents=True)
         clips = map_in_threads(partial(_write_clip, audio, split, pool, settings), range(count))
-        columns = {"weak": TAG_COLUMNS, "unlabeled": FILE_COLUMN}.get(split, EVENT_COLUMNS)
-        rows = [list(columns)]
+        headers = {"weak": list(TAG_COLUMNS), "unlabeled": list(FILE_COLUMN)}
+        rows = [headers.get(split, list(EVENT_COLUMNS))]
         for filename, events, sources in track(clips, count, f"Mixing {split} clips"):
             if split == "weak":
                 rows.append([filename, ",".join(sorted({event.label for event in events}))])

@@ -16,7 +16,8 @@ def coloured_noise(size: int, slope: float, rng: Generator) -> Samples:
     """Noise whose power falls as frequency to the `slope`: 1 is pink and 2 is brown."""
     frequency = np.fft.rfftfreq(size).astype(np.float32)
     spectrum = np.fft.rfft(rng.standard_normal(size, np.float32))
-    return np.fft.irfft(spectrum * np.maximum(frequency, 0.003) ** (-slope / 2), size)
+    noise = np.fft.irfft(spectrum * np.maximum(frequency, 0.003) ** (-slope / 2), size)
+    return np.asarray(noise, np.float32)
 
 
 def _time(seconds: float) -> Signal:
@@ -57,7 +58,7 @@ def _chirp(rng: Generator) -> Signal:
 def _knock(rng: Generator) -> Signal:
     time = _time(rng.uniform(0.15, 0.4))
     body = _band(len(time), _log_uniform(200, 1500, rng), rng.uniform(0.5, 1.5), rng)
-    return body * np.exp(-2.8 * time / time[-1])
+    return np.asarray(body * np.exp(-2.8 * time / time[-1]))
 
 
 def _motor(rng: Generator) -> Signal:

@@ -4,6 +4,8 @@ ReLU commutes with a maximum, so it comes after the pool, on fewer values.
 Where the norm's statistics are known beforehand, its scale goes into the convolution's weights.
 """
 
+from typing import Any
+
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
@@ -14,6 +16,9 @@ WIDE = 64  # channels from which patch statistics cost less than batch norm
 
 
 class ConvBlock(nn.Module):
+    conv: Any  # torch types a bias and the running statistics as optional; here they exist
+    norm: Any
+
     def __init__(self, inputs: int, outputs: int, kernel: int, pool: tuple[int, int]) -> None:
         super().__init__()
         self.conv = nn.Conv2d(inputs, outputs, kernel, padding=kernel // 2)
@@ -55,7 +60,8 @@ class ConvBlock(nn.Module):
             scaled = weight * (norm.weight * (variance + norm.eps).rsqrt())[:, None]
         outputs = torch.bmm(patches.mT, scaled.T.expand(clips, -1, -1))
         pooled = self._pooled(outputs.view(clips, time, bands, -1).permute(0, 3, 1, 2))
-        return pooled + norm.bias.to(pooled.dtype).view(-1, 1, 1)
+        shift: Tensor = norm.bias.to(pooled.dtype)
+        return pooled + shift.view(-1, 1, 1)
 
     def _convolved(self, maps: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
         if winograd.pays_off(maps, weight):

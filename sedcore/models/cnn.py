@@ -78,7 +78,7 @@ class Cnn(Network, architecture="cnn"):
             inputs, bands = outputs, math.ceil(bands / pool[1])
         features = inputs * bands
         self.head = DisentangledAttention(features_per_class(clips_alone, features), features)
-        self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.to(memory_format=torch.channels_last)
 
     def forward(self, features: Tensor, valid: Tensor) -> Logits:
         features = self.input_norm(features)

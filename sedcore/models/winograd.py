@@ -84,7 +84,7 @@ def _chunk_size(maps: Tensor) -> int:
 
 
 def _chunks(maps: Tensor) -> tuple[Tensor, ...]:
-    return maps.split(_chunk_size(maps))
+    return torch.split(maps, _chunk_size(maps))
 
 
 class _Transforms(NamedTuple):

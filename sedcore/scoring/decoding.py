@@ -20,7 +20,7 @@ def median_window(event_lengths: Sequence[Seconds], share: float, frame_seconds:
 def smooth(frames: Probabilities, windows: Sequence[int]) -> Probabilities:
     smoothed = np.zeros_like(frames)
     longest = len(frames) - 1 + len(frames) % 2
-    for column in np.flatnonzero(frames.any(axis=0)):
+    for column in np.flatnonzero(frames.any(axis=0)).tolist():
         track = np.ascontiguousarray(frames[:, column])
         smoothed[:, column] = median_filter(track, min(windows[column], longest))
     return smoothed

@@ -22,7 +22,7 @@ class FrameScores(NamedTuple):
 
 
 def frame_edges(frames: int, frame_seconds: Seconds, duration: Seconds) -> NDArray[np.float64]:
-    return np.minimum(np.arange(frames + 1) * frame_seconds, duration).round(6)
+    return np.asarray(np.minimum(np.arange(frames + 1) * frame_seconds, duration).round(6))
 
 
 def write_frame_scores(path: Path, clip: FrameScores) -> None:

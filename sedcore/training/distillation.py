@@ -126,7 +126,7 @@ class Distillation(Trainer[DistillationConfig]):
             student_tags, _ = self.detector.probabilities(self.data.reader(windows))
             teacher_tags = self.targets[0][unlabeled].cpu()
             self.memory["difficulty"] = difficulty(teacher_tags, torch.from_numpy(student_tags))
-        return unlabeled[select(self.memory["difficulty"].cpu(), config.order, share).numpy()]
+        return unlabeled[select(self.memory["difficulty"], config.order, share).tolist()]
 
     def augment(self, features: Tensor, valid: Tensor, tags: Tensor) -> Tensor:
         config = self.config

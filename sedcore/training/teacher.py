@@ -49,7 +49,8 @@ def combine(
         for name, (tags, frames) in member.items():
             tag_sum, frame_sum = sums.get(name, (np.float32(0), np.float32(0)))
             sums[name] = tag_sum + tags, frame_sum + frames
-    means = {name: (tags / count, frames / count) for name, (tags, frames) in sums.items()}
+    size = np.float32(count)
+    means = {name: (tags / size, frames / size) for name, (tags, frames) in sums.items()}
     tags, frames = means.pop("training")
     scores = {split: decoder.score_split(corpus, split, means[split], metrics) for split in means}
     return TeacherPredictions(tags, frames.astype(np.float16)), scores

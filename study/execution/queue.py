@@ -125,7 +125,8 @@ def as_columns(
     by_split: dict[str, Scores],
 ) -> tuple[dict[str, float], dict[str, dict[str, float]]]:
     """Overall and per-class scores, under names such as `test_event_f1`."""
-    metrics, per_class = {}, {}
+    metrics: dict[str, float] = {}
+    per_class: dict[str, dict[str, float]] = {}
     for split, scores in by_split.items():
         prefix = SPLIT_PREFIXES[split]
         metrics |= {f"{prefix}_{name}": float(value) for name, value in scores.overall.items()}

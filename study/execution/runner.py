@@ -5,6 +5,7 @@ from pathlib import Path
 
 from search_spaces.loader import Study
 from sedcore.errors import InputError, counted
+from sedcore.hardware import Precision
 from study.execution.ensemble import compute_predictions
 from study.execution.estimate import remaining_seconds
 from study.execution.machines import Machines
@@ -85,7 +86,7 @@ class Runner:
             activations = max(activations, per_clip * setting.config.batch_size)
             corpus_bytes = max(corpus_bytes, corpus.frames.nbytes)
         allocation = allocate(nodes, study.spec.resources, activations, corpus_bytes)
-        precision = "bfloat16" if allocation.has_bfloat16(nodes) else "float32"
+        precision: Precision = "bfloat16" if allocation.has_bfloat16(nodes) else "float32"
         planner = Planner(study, data, ledger, precision, self.stale)
         precisions = sorted({planner.resolved(setting).config.precision for setting in settings})
         fact(

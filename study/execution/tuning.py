@@ -5,6 +5,7 @@ import re
 import tempfile
 import time
 import warnings
+from pathlib import Path
 from typing import Any
 
 import ray
@@ -99,11 +100,10 @@ class _Recorder(tune.Callback):
     def on_trial_error(
         self, iteration: int, trials: list[Trial], trial: Trial, **info: Any
     ) -> None:
-        error = trial.get_pickled_error()
-        if isinstance(error, ray.exceptions.RayTaskError):
-            text = re.sub(r"\x1b\[\d+m", "", str(error))
-        else:
-            text = f"{trial.get_error() or ''}\nIts worker or node died."
+        # `trial.get_error()` reads a copy that Tune has yet to make.
+        text = re.sub(r"\x1b\[\d+m", "", Path(trial.error_file).read_text())
+        if "ray::SedTrainable" not in text:  # which heads the traceback of a trainer
+            text += "Its worker or node died."
         self.feed.queue.crashed(self.feed.trials[trial.trial_id], text)
 
     def on_step_end(self, iteration: int, trials: list[Trial], **info: Any) -> None:

@@ -110,7 +110,8 @@ def _latex_sign(sign: str) -> str:
 def csv_text(records: Sequence[dict[str, Any]], columns: Sequence[str] = ()) -> str:
     columns = list(dict.fromkeys([*columns, *(column for row in records for column in row)]))
     writer = csv.writer(text := io.StringIO(), lineterminator="\n")
-    for row in [columns, *([record.get(column) for column in columns] for record in records)]:
+    rows: list[Sequence[Any]] = [[record.get(column) for column in columns] for record in records]
+    for row in [columns, *rows]:
         writer.writerow(as_text_cell(cell) if isinstance(cell, str) else cell for cell in row)
     return text.getvalue()
 

@@ -4,7 +4,7 @@ import io
 import warnings
 from collections import defaultdict
 from collections.abc import Hashable, Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import matplotlib as mpl
 import numpy as np
@@ -16,7 +16,7 @@ from study.ledger.results import Results, Run, on_validation, sample_of
 from study.reporting.wording import metric_title
 from study.statistics.samples import Sample
 
-STYLE = {
+STYLE: Any = {
     "text.parse_math": False,  # a setting's name may hold dollar signs
     "axes.spines.top": False,
     "axes.spines.right": False,
@@ -151,7 +151,7 @@ def _search(results: Results) -> Drawn:
     for axes, (field, scale) in zip(panels.flat, space.items(), strict=False):
         for values, score, colour in trials:
             if (value := values.get(field)) is not None:
-                x = str(value) if scale == "choices" else value
+                x: Any = str(value) if scale == "choices" else value
                 axes.plot([1 - x if scale == "one_minus_log" else x], [score], "o", color=colour)
         axes.set_xlabel(f"1 − {field}" if scale == "one_minus_log" else field)
         axes.margins(x=0.15)

@@ -27,7 +27,7 @@ class Experiment:
         self.client = client
         if (found := client.get_experiment_by_name(name)) is None:
             kind = {"mlflow.experimentKind": "custom_model_development"}
-            location = artifacts and (artifacts / digest(name)).as_uri()
+            location = (artifacts / digest(name)).as_uri() if artifacts else None
             self.id: str = client.create_experiment(name, location, kind)
         else:
             self.id = found.experiment_id
@@ -99,7 +99,7 @@ class Experiment:
         for stage in ("teacher", "search", "confirm"):
             for runs in results.settings(stage).values():
                 recorded = [(run, run.record) for run in runs if run.record]
-                summary = {}
+                summary: dict[str, float] = {}
                 for metric in {name for _, record in recorded for name in record.metrics}:
                     sample = sample_of(runs, metric)
                     low, high = sample.interval or (None, None)

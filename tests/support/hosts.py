@@ -63,7 +63,8 @@ class Host:
 
     def power_off(self):
         self.process.kill()
-        self.process.communicate()
+        self.process.wait()
+        self.process.stdout.close()
 
 
 def connect(gateway, hosts):
