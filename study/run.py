@@ -69,7 +69,8 @@ def run(
 
             published = run_remotely(runner, cluster, dry_run=dry_run)
         elif dry_run:
-            return runner.dry_run()
+            runner.dry_run()
+            return
         else:
             published = runner.run()
     except KeyboardInterrupt:

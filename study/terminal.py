@@ -20,6 +20,7 @@ from study.reporting.wording import duration
 T = TypeVar("T")
 VERDICT_STYLES = {"better": "bold green", "worse": "bold red"}
 LOG_EVERY_SECONDS = 15
+SECONDS_BEFORE_AN_ESTIMATE = 5
 CAPTION_WIDTH = 100
 
 
@@ -81,9 +82,11 @@ class TerminalWatcher(Watcher):
 
     def progress(self, progress: Progress) -> None:
         now, work = time.monotonic(), progress.done + progress.in_flight
-        started, work_then = self._start = self._start or (now, work)
+        if self._start is None and progress.has_begun:  # the workers' start-up does not recur
+            self._start = now, work
+        started, work_then = self._start or (now, work)
         text = f"{progress.done}/{progress.total} runs"
-        if work > work_then:
+        if work > work_then and now - started > SECONDS_BEFORE_AN_ESTIMATE:
             left = (now - started) * (progress.total - work) / (work - work_then)
             text += f", about {duration(left)} left"
         if not self._console.is_terminal:

@@ -24,6 +24,7 @@ class RunQueue:
         self._watcher, self._on_recorded = watcher, on_recorded
         self._in_flight: dict[str, float] = {}
         self._failures: Counter[str] = Counter()
+        self._has_begun = False
         self._adopt(plan)
 
     def replan(self) -> None:
@@ -60,6 +61,7 @@ class RunQueue:
         return planned
 
     def report(self, planned: PlannedRun, report: Report) -> None:
+        self._has_begun = True
         if report.outcome:
             self._record(planned, report.outcome)
         else:
@@ -118,7 +120,8 @@ class RunQueue:
         self._on_recorded(Run(slot, record))
 
     def _show(self) -> None:
-        self._watcher.progress(Progress(self._done, self._total, sum(self._in_flight.values())))
+        in_flight = sum(self._in_flight.values())
+        self._watcher.progress(Progress(self._done, self._total, in_flight, self._has_begun))
 
 
 def as_columns(

@@ -13,6 +13,8 @@ class Progress:
     total: int
     in_flight: float
     """The finished shares of the runs in training, added up."""
+    has_begun: bool
+    """Whether any worker has reported yet."""
 
 
 class Watcher:

@@ -1,0 +1,93 @@
+"""The commands and the code that the README and the docs show, with training cut short."""
+
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+import soundfile
+
+from search_spaces import schema
+from search_spaces.configs import field_types
+from sedcore.mixing.synthesis import SAMPLE_RATE, SOUNDS, ambience
+from sedcore.training.methods import METHODS, trainer_class
+from tests.support.corpora import tiny_corpus, write_noise
+from tests.support.studies import ROOT
+
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+SHORT = "--preset quick --set epochs=1 --set ensemble.config.epochs=1"
+TESTED_APART = ("sed-study ui", "--cluster")
+
+
+def blocks(language):
+    for page in PAGES:
+        yield from re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.M | re.S)
+
+
+def test_every_key_and_field_is_documented():
+    def named_in(page):
+        return set(
+            re.findall(r"[\w]+", " ".join(re.findall("`[^`\n]+`", (ROOT / page).read_text())))
+        )
+
+    sections = [
+        x for x in vars(schema).values() if isinstance(x, type) and issubclass(x, schema.Section)
+    ]
+    assert {key for section in sections for key in section.model_fields} <= named_in(
+        "docs/studies.md"
+    )
+    fields = {field for name in METHODS for field in field_types(trainer_class(name).config_type)}
+    assert {field.rpartition(".")[2] for field in fields} <= named_in("docs/methods.md")
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+        assert (target := page.parent / (path or page.name)).exists()
+        if anchor:
+            assert f"# {anchor.replace('-', ' ')}\n" in target.read_text().lower()
+
+
+@pytest.fixture
+def desk(tmp_path):
+    """What the pages take their reader to have."""
+    shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    write_noise(tmp_path / "recording.wav", seconds=12)
+    backgrounds = dict.fromkeys(["rain", "sea_waves", "fire_crackling"], ambience)
+    for number, (name, make) in enumerate((SOUNDS | backgrounds).items()):
+        (tmp_path / "esc10" / name).mkdir(parents=True)
+        for take in range(5):
+            sound = make(np.random.default_rng([number, take])) / 20
+            soundfile.write(tmp_path / "esc10" / name / f"{take}.wav", sound, SAMPLE_RATE)
+    labels = tiny_corpus(tmp_path / "dcase2019") / "metadata/validation"
+    header, *rows = (labels / "validation.tsv").read_text().splitlines(keepends=True)
+    for name, is_early in (("test", True), ("eval", False)):
+        half = [row for row in rows if (row < "validation_00006") == is_early]
+        (labels / f"{name}_dcase2018.tsv").write_text("".join([header, *half]))
+    for block in [*blocks("yaml"), *blocks("csv")]:
+        if named := re.match(r"# (\S+)\n", block):
+            (tmp_path / named[1]).write_text(block)
+    return tmp_path
+
+
+@pytest.mark.slow
+def test_the_shown_commands_and_code_run(desk):
+    pytest.importorskip("sed_scores_eval")
+    lines = [line for block in blocks("sh") for line in re.split(r"\n| && ", block)]
+    lines = [line.replace("python -m study.", "sed-study ") for line in lines]
+    commands = [line for line in dict.fromkeys(lines) if line.startswith("sed-study ")]
+    assert len(commands) > 10
+    program = shlex.quote(str(Path(sys.executable).with_name("sed-study")))
+    for line in commands:
+        if not any(words in line for words in TESTED_APART):
+            short = SHORT if line.startswith("sed-study run") else ""
+            subprocess.run(
+                f"{line.replace('sed-study', program, 1)} {short}", shell=True, cwd=desk, check=True
+            )
+    for code in blocks("python"):
+        short = code.replace("changes={", 'changes={"epochs": 1, "ensemble.config.epochs": 1, ')
+        subprocess.run([sys.executable, "-c", short], cwd=desk, check=True)
