@@ -6,6 +6,7 @@ from functools import cache
 from typing import Any, NamedTuple, TypeVar, get_type_hints
 
 from pydantic import TypeAdapter, ValidationError
+from pydantic_core import ErrorDetails
 
 from sedcore.errors import FieldError, InputError, nearest
 
@@ -52,6 +53,11 @@ def unknown_field(name: str, given: Given, known: Mapping[str, Any] | set[str]) 
     return InputError(f"{given.place}: unknown key '{name}'. {nearest(name, known)}")
 
 
+def broken_rule(error: ErrorDetails) -> str:
+    """Pydantic's message, as the end of a sentence about a key."""
+    return error["msg"].replace("Input should", "must").partition(", unable")[0]
+
+
 def build_config(config_type: type[T], values: Layer) -> T:
     types = field_types(config_type)
     typed = {}
@@ -72,7 +78,7 @@ def _typed(name: str, given: Given, hint: Any) -> Any:
     try:
         value = _adapter(hint).validate_python(given.value)
     except ValidationError as error:
-        rule = error.errors()[0]["msg"].replace("Input should", "must").partition(", unable")[0]
+        rule = broken_rule(error.errors()[0])
         raise InputError(f"{given.place}: {name} {rule}, got {given.value!r}.") from None
     if isinstance(given.value, bool) and not isinstance(value, bool):
         raise InputError(f"{given.place}: {name} must be a number, got {given.value}.")

@@ -4,7 +4,7 @@ method: guided_learning
 settings:
   mean_teacher: {method: mean_teacher}
   ps_weak_only: {method: weak_only}
-  pt_weak_only: {method: weak_only, model: teacher}
+  pt_weak_only: {method: weak_only, model: teacher, select_by: tagging_f1} # it finds few events
   gl_1: {gamma: 1.0}
   gl_0.999: {gamma: 0.999}
   gl_0.998: {gamma: 0.998}

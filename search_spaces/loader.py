@@ -45,8 +45,10 @@ def load_study(
         if str(folder) not in sys.path and folder != Path(__file__).parent:
             sys.path.append(str(folder))
     loaded = Study(source, source.spec())
-    replace(source, preset="paper" if preset == "quick" else "quick").spec()  # for its typos
     loaded.check()
+    for other in loaded.spec.presets.keys() - {preset}:
+        unchanged = StudySource(source.file, other, {}, {})
+        Study(unchanged, unchanged.spec()).check()  # so that its typos show today
     return loaded
 
 
@@ -113,10 +115,12 @@ class Study:
             return []
         shared = layer(ensemble.config, partial(place, "config"))
         members = []
-        for index, values in enumerate(ensemble.members):
-            own = layer(values, partial(place, "members", index))
+        for index, member in enumerate(ensemble.members):
+            own = layer(member, partial(place, "members", index))
             method = own.pop("method", Given(ensemble.method, place("method")))
-            members.append(self._built(f"teacher_{index + 1}", method, own | shared, own))
+            # A member outranks the shared fields, unless it is one of the default members.
+            values = shared | own if "members" in ensemble.model_fields_set else own | shared
+            members.append(self._built(f"teacher_{index + 1}", method, values, own))
             if members[-1].trainer.needs_teacher:
                 raise InputError(f"{method.place}: a teacher's member cannot need a teacher.")
         return members

@@ -9,7 +9,7 @@ import yaml
 from pydantic import ValidationError
 
 from search_spaces import BUNDLED
-from search_spaces.configs import Given, Layer, flatten
+from search_spaces.configs import Given, Layer, broken_rule, flatten
 from search_spaces.schema import Preset, StudySpec
 from sedcore.errors import InputError, nearest
 from sedcore.yaml_files import KeyPath, YamlFile, read_yaml
@@ -56,8 +56,7 @@ class StudySource:
             if keys == ["search", "space"] and "search" not in self.file.content:
                 return f"{self.place('search')}: {self.file.path} has no search."
             return f"{self.place(*keys)}: {name} is missing."
-        rule = error["msg"].replace("Input should", "must").partition(", unable")[0]
-        return f"{self.place(*keys)}: {name} {rule}, got {error['input']!r}."
+        return f"{self.place(*keys)}: {name} {broken_rule(error)}, got {error['input']!r}."
 
 
 def default_preset(data: object) -> Preset:

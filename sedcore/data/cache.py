@@ -25,8 +25,9 @@ from sedcore.data.labels import Seconds
 from sedcore.files import cache_folder, digest, file_digest, replacing
 from sedcore.parallel import map_in_threads
 from sedcore.progress import Track
+from sedcore.source_code import source_digest
 
-EXTRACTION_VERSION = 1
+EXTRACTION_CODE = [Path(__file__).with_name(name) for name in ("audio.py", "features.py")]
 CLIPS_PER_PART = 256
 
 
@@ -56,7 +57,7 @@ def cached_features(
     home: Path, paths: Sequence[Path], settings: FeatureSettings, track: Track
 ) -> CachedFeatures:
     """The frames of `paths`, in order. `home` tells this corpus from others."""
-    name = digest(str(home), asdict(settings), EXTRACTION_VERSION)
+    name = digest(str(home), asdict(settings), source_digest(EXTRACTION_CODE))
     folder = cache_folder() / "features" / name
     folder.mkdir(parents=True, exist_ok=True)
     whole = folder / "whole.arrow"

@@ -1,6 +1,6 @@
 """The distillation student: an LSTM, with attention over its frame probabilities."""
 
-from contextlib import nullcontext
+from contextlib import AbstractContextManager, nullcontext
 
 import torch
 from torch import Tensor, nn
@@ -18,12 +18,18 @@ class Lstm(Network, architecture="lstm"):
         self.attention = nn.Linear(units, classes)
 
     def forward(self, features: Tensor, valid: Tensor) -> Logits:
-        # oneDNN's LSTM refuses bfloat16 on a processor without it, where torch's own emulates it.
-        emulated = torch.is_autocast_enabled("cpu") and not has_bfloat16(features.device)
-        with torch.backends.mkldnn.flags(False, allow_tf32=None) if emulated else nullcontext():
+        with _recurrence_context(features.device):
             states, _ = self.lstm(self.input_norm(features))
         with torch.autocast(states.device.type, enabled=False):
             states = states.to(features.dtype)
             frame = self.frame(states)
             weights = attention_over_time(self.attention(states), valid)
             return Logits((weights * frame.sigmoid()).sum(dim=1).logit(eps=1e-6), frame)
+
+
+def _recurrence_context(device: torch.device) -> AbstractContextManager[object]:
+    if device.type == "cuda":  # autocast would give cuDNN float16, whose gradients underflow
+        return torch.autocast("cuda", enabled=False)
+    if torch.is_autocast_enabled("cpu") and not has_bfloat16(device):  # oneDNN would refuse
+        return torch.backends.mkldnn.flags(False, allow_tf32=None)
+    return nullcontext()

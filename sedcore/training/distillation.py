@@ -121,7 +121,7 @@ class Distillation(Trainer[DistillationConfig]):
         share = share_in_use(self.epoch, config.epochs, config.stages)
         if config.order == "all" or share == 1:
             return unlabeled
-        if (self.epoch - 1) % config.generation_epochs == 0:
+        if (self.epoch - 1) % config.generation_epochs == 0 or not self.memory:
             windows = Windows(*(column[unlabeled] for column in self.data.windows))
             student_tags, _ = self.detector.probabilities(self.data.reader(windows))
             teacher_tags = self.targets[0][unlabeled].cpu()

@@ -27,6 +27,10 @@ class GuidedConfig(TaggingConfig):
         require(self, "gamma", 0 < self.gamma <= 1, "above 0 and at most 1")
         require(self, "start_epoch", self.start_epoch >= 0, "at least 0")
 
+    @property
+    def shapes(self) -> tuple[CnnShape, ...]:
+        return self.student, getattr(self, self.teacher_architecture)
+
 
 def trust_in_student(epoch: int, gamma: float, start_epoch: int) -> float:
     """The paper's a = 1 − γ^(e − s) after epoch s, and 0 until then."""
@@ -56,10 +60,8 @@ class GuidedLearning(TaggingTrainer[GuidedConfig]):
     needs_unlabeled = True
 
     def model_builders(self) -> Mapping[str, Callable[[], nn.Module]]:
-        return {
-            "detector": lambda: self.cnn(self.config.student),
-            "teacher": lambda: self.cnn(getattr(self.config, self.config.teacher_architecture)),
-        }
+        student, teacher = self.config.shapes
+        return {"detector": lambda: self.cnn(student), "teacher": lambda: self.cnn(teacher)}
 
     def loss(self, batch: Batch) -> Tensor:
         student = self.models["detector"](batch.features, batch.valid).clip

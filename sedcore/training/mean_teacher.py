@@ -9,9 +9,9 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from sedcore.errors import require, require_positive
-from sedcore.models.network import Logits
+from sedcore.models.cnn import CnnShape
 from sedcore.training.data import Batch
-from sedcore.training.tagging import TaggingConfig, TaggingTrainer, tag_loss
+from sedcore.training.tagging import QUICK, TaggingConfig, TaggingTrainer, tag_loss
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,6 +30,10 @@ class MeanTeacherConfig(TaggingConfig):
         for field in ("consistency_weight", "input_noise"):
             require(self, field, 0 <= getattr(self, field) < math.inf, "at least 0")
 
+    @property
+    def shapes(self) -> tuple[CnnShape, ...]:
+        return (replace(self.student, input_noise=self.input_noise),) * 2
+
 
 def ramp(epoch: int, ramp_epochs: int) -> float:
     return math.exp(-5 * (1 - min(epoch / ramp_epochs, 1)) ** 2)
@@ -40,18 +44,18 @@ def warmed_up_decay(step: int, decay: float) -> float:
     return min(1 - 1 / step, decay)
 
 
-def consistency_loss(student: Logits, teacher: Logits, valid: Tensor) -> Tensor:
-    frame_errors = (student.frame.sigmoid() - teacher.frame.sigmoid()).square().mean(dim=2)
-    clip_error = F.mse_loss(student.clip.sigmoid(), teacher.clip.sigmoid())
-    return clip_error + (frame_errors * valid).sum() / valid.sum()
+def consistency_loss(student: Tensor, teacher: Tensor) -> Tensor:
+    """On clip logits. Frame logits are attention weights too, and would agree by staying flat."""
+    return F.mse_loss(student.sigmoid(), teacher.sigmoid())
 
 
 class MeanTeacher(TaggingTrainer[MeanTeacherConfig]):
     config_type = MeanTeacherConfig
+    quick = QUICK | {"average_decay": 0.97}  # it averages over the same share of a shorter run
     needs_unlabeled = True
 
     def model_builders(self) -> Mapping[str, Callable[[], nn.Module]]:
-        shape = replace(self.config.student, input_noise=self.config.input_noise)
+        shape, _ = self.config.shapes
 
         def average() -> nn.Module:
             model = self.cnn(shape).requires_grad_(False)
@@ -61,11 +65,11 @@ class MeanTeacher(TaggingTrainer[MeanTeacherConfig]):
         return {"detector": lambda: self.cnn(shape), "average": average}
 
     def loss(self, batch: Batch) -> Tensor:
-        student = self.models["detector"](batch.features, batch.valid)
-        teacher = self.models["average"](batch.features, batch.valid)
+        student = self.models["detector"](batch.features, batch.valid).clip
+        teacher = self.models["average"](batch.features, batch.valid).clip
         weight = self.config.consistency_weight * ramp(self.epoch, self.config.ramp_epochs)
-        supervised = tag_loss(student.clip, batch.tags, batch.labelled)
-        return supervised + weight * consistency_loss(student, teacher, batch.valid)
+        supervised = tag_loss(student, batch.tags, batch.labelled)
+        return supervised + weight * consistency_loss(student, teacher)
 
     @torch.no_grad()
     def after_step(self) -> None:

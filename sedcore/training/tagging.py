@@ -42,6 +42,11 @@ class TaggingConfig(TrainingConfig):
     strong_as_weak: bool = False
     """Adds the strong clips, with their tags alone, to the weak ones."""
 
+    @property
+    def shapes(self) -> tuple[CnnShape, ...]:
+        """Of the models that the method trains, the detector first."""
+        return (self.student,)
+
 
 TaggingConfigT = TypeVar("TaggingConfigT", bound=TaggingConfig)
 
@@ -73,5 +78,5 @@ class TaggingTrainer(Trainer[TaggingConfigT]):
 
     @classmethod
     def activations(cls, config: TaggingConfigT, corpus: Corpus) -> int:
-        shapes = [value for value in vars(config).values() if isinstance(value, CnnShape)]
-        return sum(shape.activations(corpus.window, corpus.features.mel_bands) for shape in shapes)
+        bands = corpus.features.mel_bands
+        return sum(shape.activations(corpus.window, bands) for shape in config.shapes)

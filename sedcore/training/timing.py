@@ -9,6 +9,7 @@ import numpy as np
 import torch
 
 from sedcore.data.corpus import Corpus
+from sedcore.data.layout import HELD_OUT_SPLITS
 from sedcore.data.windows import Windows
 from sedcore.training.config import TrainingConfig
 from sedcore.training.data import training_windows
@@ -38,9 +39,7 @@ def estimate_seconds(
 
     training = _seconds(step) / size * clips * len(draws) * config.epochs
 
-    windows = {
-        split: corpus.windows(split) for split in ("validation", "test") if split in corpus.splits
-    }
+    windows = {split: corpus.windows(split) for split in HELD_OUT_SPLITS if split in corpus.splits}
     probe = trainer.data.reader(Windows(*(column[:size] for column in windows["validation"])))
     per_window = _seconds(lambda: trainer.detector.probabilities(probe)) / len(probe)
     scored = math.ceil(config.epochs / config.validate_every) * len(windows["validation"].clip)

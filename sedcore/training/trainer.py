@@ -13,6 +13,7 @@ import torch
 from torch import Tensor, nn
 
 from sedcore.data.corpus import Corpus
+from sedcore.data.layout import HELD_OUT_SPLITS
 from sedcore.data.windows import Indices
 from sedcore.detector import Decoder, Detector
 from sedcore.errors import InputError
@@ -188,7 +189,7 @@ class Trainer(ABC, Generic[ConfigT]):
         assert self.best is not None, "conclude() comes after the last epoch"
         self.detector.network.load_state_dict(self.best.weights)
         metrics = [*ALWAYS_RECORDED, *self.config.extra_metrics]
-        splits = [split for split in ("validation", "test") if split in self.corpus.splits]
+        splits = [split for split in HELD_OUT_SPLITS if split in self.corpus.splits]
         with self._timed("scoring"):
             return {split: self.evaluate(split, metrics) for split in splits}
 

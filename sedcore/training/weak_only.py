@@ -21,13 +21,17 @@ class WeakOnlyConfig(TaggingConfig):
     same_budget: bool = True
     """Takes Guided Learning's steps and labelled clips. False: full batches of labelled clips."""
 
+    @property
+    def shapes(self) -> tuple[CnnShape, ...]:
+        return (getattr(self, self.model),)
+
 
 class WeakOnly(TaggingTrainer[WeakOnlyConfig]):
     config_type = WeakOnlyConfig
     quick = QUICK | {"teacher": QUICK_TEACHER}
 
     def model_builders(self) -> Mapping[str, Callable[[], nn.Module]]:
-        return {"detector": lambda: self.cnn(getattr(self.config, self.config.model))}
+        return {"detector": lambda: self.cnn(*self.config.shapes)}
 
     def draws(self) -> list[Indices]:
         if not self.config.same_budget:

@@ -133,6 +133,11 @@ class Planner:
         for number, member in enumerate(self.study.members):
             [planned] = self._runs("teacher", member, [number])
             plan.runs.append(planned)
+            if planned.run.status == "diverged":
+                raise StudyError(
+                    f"{member.name} diverged, so the students have no teacher. Change that member "
+                    "in ensemble.members, or all of them with ensemble.config."
+                )
             if planned.record and planned.record.model:
                 models[self.ledger.model_path(planned.record.id)] = planned.record.model
         if len(models) < len(self.study.members):

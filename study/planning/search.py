@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from search_spaces.loader import Study
 from search_spaces.schema import Dimension, Search, Values
+from sedcore.errors import InputError
 from sedcore.seeds import stream_seed
 
 if TYPE_CHECKING:
@@ -52,13 +53,23 @@ def suggest(
                 history.sampler = RandomSampler(seed)
             else:
                 history.sampler = TPESampler(seed=seed, n_startup_trials=1, constant_liar=True)
-            if (values := _sample(study, trial := history.ask())) not in suggestions:
+            values = _sample(study, trial := history.ask())
+            if values not in suggestions and _is_valid(study, values):
                 suggestions.append(values)
                 break
             history.tell(trial, state=optuna.trial.TrialState.FAIL)
         else:
             break
     return suggestions[len(earlier) :]
+
+
+def _is_valid(study: Study, values: Values) -> bool:
+    """Each range was checked alone, but a rule may tie two fields together."""
+    try:
+        study.trial("", values)
+    except InputError:
+        return False
+    return True
 
 
 def _sample(study: Study, trial: "optuna.Trial") -> Values:

@@ -96,6 +96,7 @@ def test_ordinary_ways_of_saving_give_the_same_study(load, text):
         (TWO + "method: pathlib:Path", "must be a subclass"),
         (TWO + "config: {features: 3}", "features is a group of fields"),
         (TWO + "presets: {paper: {sedes: 3}}", "unknown key 'sedes'"),
+        (TWO + "presets: {paper: {config: {epohcs: 3}}}", "unknown key .epohcs."),
         (TWO.replace("  ", "\t"), "line 2: not valid YAML"),
         ("search: {space: {gamma: {low: 0.9, high: 1.5}}}", "gamma must be above 0 and at most 1"),
         ("search: {space: {gamma: {low: 1, high: 0.9}}}", "a low below a high"),
@@ -124,3 +125,9 @@ def test_a_mistake_is_named_with_its_place(load, text, message):
 def test_a_mistake_on_the_command_line_is_named(load, assignment, message):
     with pytest.raises(InputError, match=message):
         load(TWO, assignment)
+
+
+def test_a_member_outranks_the_ensembles_config(load):
+    text = "method: distillation\nsettings: {a: }\n"
+    text += "ensemble: {config: {epochs: 5}, members: [{epochs: 9}, {}]}"
+    assert [member.config.epochs for member in load(text).members] == [9, 5]

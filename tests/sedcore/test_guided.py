@@ -8,7 +8,6 @@ from torch.testing import assert_close
 from sedcore.data.features import FeatureSettings
 from sedcore.data.listing import list_corpus
 from sedcore.data.loading import load_corpus
-from sedcore.models.network import Logits
 from sedcore.training.guided import GuidedConfig, GuidedLearning, guided_loss, trust_in_student
 from sedcore.training.mean_teacher import consistency_loss, ramp, warmed_up_decay
 from tests.support.corpora import CPU, quick_trainer, tiny_corpus, trained
@@ -84,10 +83,7 @@ def test_strong_clips_count_only_on_request(corpus, strong_as_weak, labelled):
 def test_mean_teachers_schedules_and_loss():
     assert [warmed_up_decay(step, 0.999) for step in (1, 2, 4, 5000)] == [0, 0.5, 0.75, 0.999]
     assert [ramp(e, 10) for e in (0, 5, 10, 20)] == pytest.approx([np.exp(-5), np.exp(-1.25), 1, 1])
-    student = Logits(logits(0.8), logits(0.5, 0.9)[None])
-    teacher = Logits(logits(0.6), logits(0.2, 0.1)[None])
-    loss = consistency_loss(student, teacher, valid=torch.tensor([[True, False]]))
-    assert loss.item() == pytest.approx(0.2**2 + 0.3**2)
+    assert consistency_loss(logits(0.8), logits(0.6)).item() == pytest.approx(0.2**2)
 
 
 def test_mean_teacher_averages_the_students_weights(corpus):

@@ -5,10 +5,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sedcore.model_file import serialise
+from sedcore.training.distillation import Distillation
 from sedcore.training.methods import METHODS
 from sedcore.training.sampling import draw_batches, shuffled_passes
+from sedcore.training.timing import estimate_seconds
 from sedcore.training.trainer import DivergedError
-from tests.support.corpora import load, quick_trainer, tiny_corpus, trained
+from tests.support.corpora import CPU, load, quick_trainer, tiny_corpus, trained
 
 
 def outcome(trainer):
@@ -110,3 +112,8 @@ def test_a_fixed_share_of_each_batch_is_labelled():
     pools = np.arange(5), np.arange(5, 99)
     draws = draw_batches(*pools, steps=range(4), batch_size=8, labelled_share=0.25, seed=0)
     assert [(len(draw), int((draw < 5).sum())) for draw in draws] == [(8, 2)] * 4
+
+
+def test_a_curriculum_that_never_takes_every_clip_can_be_timed(corpus):
+    config = quick_trainer("distillation", corpus, stages=[0.2, 0.5]).config
+    assert estimate_seconds(Distillation, config, corpus, CPU) > 0

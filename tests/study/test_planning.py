@@ -174,3 +174,15 @@ def test_without_a_test_split_the_scores_are_called_validation(play, own_corpus)
 def test_an_unknown_study_is_not_in_the_ledger(play):
     with pytest.raises(InputError, match="Did you mean 'trial_study'"):
         Results.load(play(TWO_SETTINGS)[0].ledger, "trial_stud")
+
+
+def test_a_search_skips_combinations_that_break_a_rule(play):
+    space = {"features.hop_ms": [40, 100], "features.window_ms": [90, 128]}
+    trials, _ = chosen(play(SEARCH | {"search": {"space": space, "trials": 4}})[0])
+    assert sorted(tuple(v.values()) for v in trials.values()) == [(40, 90), (40, 128), (100, 128)]
+
+
+def test_a_diverged_teacher_is_named(play):
+    ensemble = {"method": "cheap:Cheap", "members": [{"diverging_seed": 200_000}]}
+    with pytest.raises(StudyError, match="teacher_1 diverged"):
+        play({"method": "distillation", "settings": {"student": {}}, "ensemble": ensemble})
