@@ -34,10 +34,10 @@ def estimate_seconds(
         size = min(size, max(2, CPU_PROBE_ACTIVATIONS // method.activations(config, corpus)))
 
     def step() -> None:
-        for batch in trainer.data.batches([np.resize(draw, size) for draw in draws[:1]]):
+        for batch in trainer.data.batches([np.resize(draws[0], size)]):
             trainer.train_step(batch).item()
 
-    training = _seconds(step) / size * clips * len(draws) * config.epochs
+    training = _seconds(step) / size * clips * len(draws) * config.epochs if draws else 0.0
 
     windows = {split: corpus.windows(split) for split in HELD_OUT_SPLITS if split in corpus.splits}
     probe = trainer.data.reader(Windows(*(column[:size] for column in windows["validation"])))

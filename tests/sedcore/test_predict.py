@@ -20,7 +20,7 @@ def run(tmp_path_factory):
     for number, repeats in ((0, 0.6), (1, 3.3)):
         samples, rate = soundfile.read(path := folder / f"audio/eval/public/test_0000{number}.wav")
         soundfile.write(path, np.resize(samples, round(len(samples) * repeats)), rate)
-    trainer = trained(quick_trainer("weak_only", load(folder), epochs=30, steps_per_epoch=5))
+    trainer = trained(quick_trainer("weak_only", load(folder), epochs=40, steps_per_epoch=8))
     scores = trainer.conclude()["test"].overall
     (folder / "model.safetensors").write_bytes(serialise(trainer.detector))
     return folder, folder / "model.safetensors", scores, trainer
