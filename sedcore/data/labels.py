@@ -2,6 +2,7 @@
 
 import csv
 import re
+import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple, TextIO
@@ -30,6 +31,7 @@ class Event(NamedTuple):
 
 def clip_name(filename: str) -> str:
     """What names a clip whichever audio format it was saved in."""
+    filename = unicodedata.normalize("NFC", filename)  # macOS keeps accents apart
     stem, dot, suffix = filename.rpartition(".")
     return stem if dot and f".{suffix.lower()}" in AUDIO_SUFFIXES else filename
 

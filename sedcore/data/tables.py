@@ -4,6 +4,7 @@ import csv
 import io
 import math
 import re
+import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -50,7 +51,7 @@ class Row:
     def name(self, column: str) -> str:
         if not (text := self.text(column)):
             raise self.error(f"the {column} is empty. Fill it in, or delete the row.")
-        return from_text_cell(text)
+        return unicodedata.normalize("NFC", from_text_cell(text))
 
     def number(self, column: str) -> float:
         return self.number_at(self.table.columns[column])

@@ -15,6 +15,7 @@ SEED = {"seed": ("run", "repeat", "fold")}
 SCORE = {"score": ("value", "f1", "result", "testeventf1")}
 SUMMARY = {"mean": ("average", "avg"), "sd": ("std", "stdev", "stddev"), "n": ("count", "seeds")}
 NO_SCORE = {"failed", "diverged", "inf", "-inf"}
+SUMMARY_SEEDS = {"total", "sum", "mean", "average", "avg", "sd", "std", "all"}
 MAX_PAIRS = 5_000
 
 
@@ -46,6 +47,8 @@ def _per_seed(table: Table, column: str) -> dict[str, Sample]:
         if extras.get("stage") in ("search", "teacher"):  # a study's own runs.csv
             continue
         setting, seed = row.name("setting"), _seed(row)
+        if setting.lower() == "total" or str(seed).lower() in SUMMARY_SEEDS:
+            raise row.error("this row looks like a summary of the others. Delete it.")
         if (earlier := lines.setdefault((setting, seed), row.line)) != row.line:
             raise row.error(f"seed {seed} of '{setting}' is also on line {earlier}. Keep one.")
         has_none = (

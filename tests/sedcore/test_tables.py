@@ -84,3 +84,12 @@ def test_a_text_cell_is_no_formula_and_reads_back(text):
 def test_only_events_of_one_class_merge():
     events = [Event(0, 2, "a"), Event(1, 3, "a"), Event(1, 2, "b"), Event(4, 5, "a")]
     assert merge_overlaps(events) == [Event(0, 3, "a"), Event(1, 2, "b"), Event(4, 5, "a")]
+
+
+def test_accents_saved_apart_are_the_same_name(saved):
+    tags = read_tags(
+        saved(
+            "filename,event_labels\ncafe\u0301.wav,be\u0301be\u0301\ncaf\u00e9.wav,b\u00e9b\u00e9\n"
+        )
+    )
+    assert tags == {"caf\u00e9": {"b\u00e9b\u00e9"}}

@@ -138,6 +138,7 @@ def test_lower_can_be_better():
     [
         ("setting,seed,score\na,1,.3\nb,1,.2\na,1.0,.4\n", [], "line 4: seed 1 of 'a' is also on"),
         ("setting,seed,score\na,1,.3\nA,2,.2\n", [], "differ only in case"),
+        ("setting,seed,score\na,1,.3\na,Mean,.3\n", [], "line 3: this row looks like a summary"),
         ("setting,seed,score\na,1,.3\n", [], "at least two settings"),
         ("setting,seed,score\na,1,high\nb,1,.2\n", [], "line 2: score must be a plain number"),
         (POSTER, ["--test", "paired"], "needs a score for each seed"),
