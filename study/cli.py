@@ -54,6 +54,7 @@ def application() -> typer.Typer:
 
 def main(*command: str) -> None:
     """`python -m study.NAME` passes its name as the `command`."""
+    sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
     try:
         application()([*command, *sys.argv[1:]], prog_name="sed-study")
     except BrokenPipeError:  # the reader, such as head, has seen enough
