@@ -14,19 +14,15 @@ from tests.support.studies import TWO_SETTINGS, assert_each_run_once, call
 pytestmark = pytest.mark.slow
 
 
+def run_words(folder, content, corpus):
+    return [cheap_study(folder, content), "--data", corpus, "--preset", "quick", "--out", folder]
+
+
 @pytest.fixture
 def words(tmp_path, corpus_folder):
     config = {"epochs": 20, "epoch_seconds": 0.1, "diary": str(tmp_path / "diary")}
     content = TWO_SETTINGS | {"config": config, "resources": {"checkpoint_seconds": 0.2}}
-    return [
-        cheap_study(tmp_path, content),
-        "--data",
-        corpus_folder,
-        "--preset",
-        "quick",
-        "--out",
-        tmp_path,
-    ]
+    return run_words(tmp_path, content, corpus_folder)
 
 
 @pytest.fixture
@@ -86,15 +82,7 @@ def is_alive(process):
 
 def test_failed_and_diverged_runs_and_edited_code(tmp_path, corpus_folder):
     content = {"settings": {"a": {"failing_seed": 0}, "b": {"diverging_seed": 1}}, "seeds": 2}
-    words = [
-        cheap_study(tmp_path, content),
-        "--data",
-        corpus_folder,
-        "--preset",
-        "quick",
-        "--out",
-        tmp_path,
-    ]
+    words = run_words(tmp_path, content, corpus_folder)
     shown = call("run", *words, status=1).stderr
     assert (shown.count("Trying again."), shown.count("Giving up.")) == (2, 1)
     assert "RuntimeError: this seed is cursed" in shown
