@@ -28,16 +28,17 @@ def overhead() -> Figures:
 
 
 def scaling() -> Figures:
-    """The cost of a run, from the first one's end to the last one's, and the driver's memory."""
-    figures = {}
+    """What a run adds to a study of three, MLflow included, and the driver's memory."""
     with workspace() as folder:
-        for runs in (300, 3000):
-            content = {"grid": {"quality": [0.1, 0.2, 0.3]}, "seeds": runs // 3}
-            usage = _idle_study(folder, content, str(runs))
-            ends = [record.ended for record in records(folder / str(runs))]
-            figures[f"ms_per_run_of_{runs}"] = 1000 * (max(ends) - min(ends)) / (runs - 1)
-            figures[f"seconds_for_{runs}"] = usage.seconds
-            figures[f"driver_gb_for_{runs}"] = usage.peak_gb
+        grid = {"quality": [0.1, 0.2, 0.3]}
+        usages = {
+            runs: _idle_study(folder, {"grid": grid, "seeds": runs // 3}, str(runs))
+            for runs in (3, 300, 3000)
+        }
+    figures = {"seconds_for_3": (fixed := usages.pop(3).seconds)}
+    for runs, usage in usages.items():
+        figures[f"ms_per_run_of_{runs}"] = 1000 * (usage.seconds - fixed) / (runs - 3)
+        figures[f"driver_gb_for_{runs}"] = usage.peak_gb
     return figures
 
 

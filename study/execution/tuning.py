@@ -21,7 +21,7 @@ from study.planning.planner import PlannedRun
 from trainables.messages import Job
 from trainables.trainable import SedTrainable
 
-TRIALS_PER_TUNER = 300
+TRIALS_PER_TUNER = 1000
 """Tune's work for each event grows with its list of trials, so long studies get fresh Tuners."""
 WAIT_FOR_A_NODE_SECONDS = 900
 
