@@ -4,15 +4,19 @@ ReLU commutes with a maximum, so it comes after the pool, on fewer values.
 Where the norm's statistics are known beforehand, its scale goes into the convolution's weights.
 """
 
+from functools import partial
 from typing import Any
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
+from torch.utils.checkpoint import checkpoint
 
 from sedcore.models import winograd
 
 WIDE = 64  # channels from which patch statistics cost less than batch norm
+
+_recomputed = partial(checkpoint, use_reentrant=False, preserve_rng_state=False)
 
 
 class ConvBlock(nn.Module):
@@ -58,8 +62,12 @@ class ConvBlock(nn.Module):
                 norm.running_var.lerp_(variance * count / max(count - 1, 1), norm.momentum)
                 norm.num_batches_tracked += 1
             scaled = weight * (norm.weight * (variance + norm.eps).rsqrt())[:, None]
-        outputs = torch.bmm(patches.mT, scaled.T.expand(clips, -1, -1))
-        pooled = self._pooled(outputs.view(clips, time, bands, -1).permute(0, 3, 1, 2))
+
+        def pooled_outputs(of_clip: Tensor) -> Tensor:
+            return self._pooled((of_clip.T @ scaled.T).view(1, time, bands, -1).permute(0, 3, 1, 2))
+
+        # The unpooled outputs are a step's largest tensor, so they exist for one clip at a time.
+        pooled = torch.cat([_recomputed(pooled_outputs, of_clip) for of_clip in patches])
         shift: Tensor = norm.bias.to(pooled.dtype)
         return pooled + shift.view(-1, 1, 1)
 

@@ -9,8 +9,8 @@ from sedcore.errors import InputError, counted
 
 GB = 1e9
 PROCESS_BYTES = 0.8 * GB
-BYTES_PER_ACTIVATION = 14
-"""A step's peak over the values that `Trainer.activations` counts, measured in float32."""
+BYTES_PER_ACTIVATION = 12
+"""A step's peak over the values that `Trainer.activations` counts: the plain layers' in float32."""
 MOST_RUNS_PER_CARD = 4
 
 
