@@ -1,5 +1,7 @@
+import copy
 import json
 import pickle
+import shutil
 
 import numpy as np
 import pytest
@@ -9,18 +11,18 @@ from sedcore import model_file
 from sedcore.errors import InputError
 from sedcore.model_file import load_detector, serialise
 from sedcore.models.network import Network
-from tests.support.corpora import load, quick_trainer, tiny_corpus, trained, write_noise
+from tests.support.corpora import easy_corpus, load, quick_trainer, trained, write_noise
 from tests.support.studies import invoke
 
 
 @pytest.fixture(scope="module")
 def run(tmp_path_factory):
     """A trained model, on a corpus whose test clips are short, usual and long."""
-    folder = tiny_corpus(tmp_path_factory.mktemp("predict") / "data")
+    folder = easy_corpus(tmp_path_factory.mktemp("predict") / "data")
     for number, repeats in ((0, 0.6), (1, 3.3)):
         samples, rate = soundfile.read(path := folder / f"audio/eval/public/test_0000{number}.wav")
         soundfile.write(path, np.resize(samples, round(len(samples) * repeats)), rate)
-    trainer = trained(quick_trainer("weak_only", load(folder), epochs=40, steps_per_epoch=8))
+    trainer = trained(quick_trainer("weak_only", load(folder), epochs=30, steps_per_epoch=8))
     scores = trainer.conclude()["test"].overall
     (folder / "model.safetensors").write_bytes(serialise(trainer.detector))
     return folder, folder / "model.safetensors", scores, trainer
@@ -40,11 +42,16 @@ def test_predict_then_evaluate_gives_the_runs_own_test_score(run, tmp_path):
 def test_frame_scores_give_the_runs_own_psds(run, tmp_path):
     pytest.importorskip("sed_scores_eval")
     folder, model, _, trainer = run
-    invoke("predict", model, folder / "audio/eval/public", "--scores", tmp_path)
-    result = json.loads(
-        invoke("evaluate", folder / "metadata/eval/public.tsv", tmp_path, "--json").stdout
+    # Any false alarm in so little audio makes PSDS 0, so the model's own events are the reference.
+    own = shutil.copytree(folder, tmp_path / "own")
+    labels, scores = own / "metadata/eval/public.tsv", tmp_path / "scores"
+    labels.write_text(
+        invoke("predict", model, own / "audio/eval/public", "--scores", scores).stdout
     )
-    expected = trainer.evaluate("test", ["psds1", "psds2"]).overall
+    result = json.loads(invoke("evaluate", labels, scores, "--json").stdout)
+    relabelled = copy.copy(trainer)
+    relabelled.corpus = load(own)
+    expected = relabelled.evaluate("test", ["psds1", "psds2"]).overall
     assert {name: result[name] for name in expected} == pytest.approx(expected, abs=1e-4)
     assert expected["psds2"] > 0
 

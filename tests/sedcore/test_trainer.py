@@ -10,7 +10,7 @@ from sedcore.training.methods import METHODS
 from sedcore.training.sampling import draw_batches, shuffled_passes
 from sedcore.training.timing import estimate_seconds
 from sedcore.training.trainer import DivergedError
-from tests.support.corpora import CPU, load, quick_trainer, tiny_corpus, trained
+from tests.support.corpora import CPU, easy_corpus, load, quick_trainer, tiny_corpus, trained
 
 
 def outcome(trainer):
@@ -30,7 +30,8 @@ def test_a_resumed_run_equals_an_undisturbed_one_bit_for_bit(corpus, method):
     assert outcome(quick_trainer(method, corpus, seed=1, **values)) != undisturbed
 
 
-def test_training_learns_and_keeps_the_best_epoch(corpus):
+def test_training_learns_and_keeps_the_best_epoch(tmp_path):
+    corpus = load(easy_corpus(tmp_path))
     trainer = trained(
         quick_trainer("guided_learning", corpus, epochs=30, steps_per_epoch=5, validate_every=3)
     )

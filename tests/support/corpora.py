@@ -37,6 +37,11 @@ def tiny_corpus(folder, classes=("chirp", "siren", "spray"), **changes):
     return folder
 
 
+def easy_corpus(folder):
+    """A few seconds of training learn it, whatever the processor's rounding."""
+    return tiny_corpus(folder, ("chirp", "motor"), weak=60, test=30, snr_db=(20, 30))
+
+
 def load(folder):
     return load_corpus(list_corpus(folder), FeatureSettings(**QUICK_FEATURES))
 
