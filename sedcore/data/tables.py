@@ -51,7 +51,7 @@ class Row:
     def name(self, column: str) -> str:
         if not (text := self.text(column)):
             raise self.error(f"the {column} is empty. Fill it in, or delete the row.")
-        return unicodedata.normalize("NFC", from_text_cell(text))
+        return from_text_cell(text)
 
     def number(self, column: str) -> float:
         return self.number_at(self.table.columns[column])
@@ -74,7 +74,7 @@ class Row:
 
 def read_table(path: Path, *layouts: Columns) -> Table:
     """Finds a header with the columns of one of the `layouts`, and reads the rows below it."""
-    lines = io.StringIO(read_text(path)).readlines()
+    lines = io.StringIO(unicodedata.normalize("NFC", read_text(path))).readlines()
     start, separator, columns = _find_header(path, lines, layouts)
     reader = csv.reader(lines[start:], delimiter=separator, skipinitialspace=True, strict=True)
     records = []
