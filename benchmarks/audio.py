@@ -13,7 +13,7 @@ from benchmarks.plain import PlainCnn
 from sedcore.data.cache import cached_features
 from sedcore.data.features import MAGNITUDE_FLOOR, FeatureSettings
 from sedcore.detector import Decoder, Detector
-from sedcore.hardware import best_device, resolve_precision, tune_process
+from sedcore.hardware import best_device, keep_freed_memory, resolve_precision
 from sedcore.models.cnn import PS, Cnn
 from sedcore.progress import silently
 
@@ -47,10 +47,11 @@ def librosa_frames(path: Path, settings: FeatureSettings) -> NDArray[np.float32]
 
 def _extraction(plain: bool, paths: list[Path]) -> float:
     def extract(files: list[Path]) -> None:
-        if not plain:
+        if plain:
+            for path in files:
+                np.save(path.with_suffix(".npy"), librosa_frames(path, PAPER))
+        else:
             cached_features(files[0], files, PAPER, silently)
-        for path in files if plain else ():
-            np.save(path.with_suffix(".npy"), librosa_frames(path, PAPER))
 
     extract(paths[-1:])  # imports, and librosa's compilation
     return 1000 * seconds(lambda: extract(paths)) / len(paths)
@@ -67,7 +68,7 @@ def features() -> Figures:
 def _prediction(plain: bool, path: Path) -> tuple[float, float]:
     device, classes = best_device(), tuple("abcdefghij")
     if not plain:
-        tune_process()
+        keep_freed_memory()
     torch.manual_seed(0)
     network = (PlainCnn if plain else Cnn)(shape=asdict(PS), bands=64, clips_alone=[1] * 10)
     decoder = Decoder(classes, (25,) * 10, PAPER.frame_seconds)

@@ -8,7 +8,7 @@ from benchmarks.plain import PlainDistillation, PlainGuided
 from sedcore.data.corpus import Corpus, Split
 from sedcore.data.features import FeatureSettings
 from sedcore.data.labels import Event
-from sedcore.hardware import best_device, tune_process
+from sedcore.hardware import best_device, keep_freed_memory
 from sedcore.training.distillation import Distillation, DistillationConfig
 from sedcore.training.guided import GuidedConfig, GuidedLearning
 from sedcore.training.teacher import TeacherPredictions
@@ -39,7 +39,7 @@ def _corpus(features: FeatureSettings) -> Corpus:
 def _ready(plain: bool) -> torch.device:
     torch.set_num_threads(1)
     if not plain:
-        tune_process()
+        keep_freed_memory()
     return best_device()
 
 

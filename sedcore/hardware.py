@@ -39,7 +39,7 @@ def describe(device: torch.device) -> str:
     return f"{name} ({torch.backends.cpu.get_cpu_capability()}), threads: {torch.get_num_threads()}"
 
 
-def tune_process() -> None:
+def keep_freed_memory() -> None:
     """Stops glibc from handing large blocks back, only to fault them in again a step later."""
     if sys.platform == "linux" and platform.libc_ver()[0] == "glibc":
         trim_threshold, mmap_threshold = -1, -3

@@ -35,7 +35,7 @@ def predict(
 
     files = named_audio(audio)
 
-    from sedcore.hardware import tune_process
+    from sedcore.hardware import keep_freed_memory
     from sedcore.model_file import load_detector
     from sedcore.scoring.frame_scores import write_frame_scores
     from study.terminal import TerminalWatcher, say
@@ -46,7 +46,7 @@ def predict(
             import_module(module)
         except ImportError as error:
             raise InputError(f"--import {module}: {error}.") from None
-    tune_process()
+    keep_freed_memory()
     detector = load_detector(model)
     write_rows(sys.stdout, [list(EVENT_COLUMNS)])
     unreadable = 0

@@ -6,11 +6,7 @@ import pytest
 import torch
 from hypothesis import settings
 
-from sedcore.data.features import FeatureSettings
-from sedcore.data.listing import list_corpus
-from sedcore.data.loading import load_corpus
-from sedcore.training.config import QUICK_FEATURES
-from tests.support.corpora import tiny_corpus
+from tests.support.corpora import load, tiny_corpus
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
@@ -48,4 +44,4 @@ def own_corpus(tmp_path):
 
 @pytest.fixture(scope="session")
 def corpus(corpus_folder):
-    return load_corpus(list_corpus(corpus_folder), FeatureSettings(**QUICK_FEATURES))
+    return load(corpus_folder)

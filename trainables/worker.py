@@ -7,7 +7,7 @@ from typing import Any
 import ray
 import torch
 
-from sedcore.hardware import best_device, tune_process
+from sedcore.hardware import best_device, keep_freed_memory
 
 REAL_HOME = "SED_STUDY_REAL_HOME"
 """An embedded Ray starts with a private HOME. Users' trainers get the real one back."""
@@ -16,7 +16,7 @@ REAL_HOME = "SED_STUDY_REAL_HOME"
 def ready_device(threads: int) -> torch.device:
     if REAL_HOME in os.environ:
         os.environ["HOME"] = os.environ[REAL_HOME]
-    tune_process()
+    keep_freed_memory()
     torch.set_num_threads(threads)
     torch.backends.cudnn.benchmark = True
     # Ray may leave the cards visible to a job that reserved none.

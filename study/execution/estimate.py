@@ -5,7 +5,7 @@ from collections import Counter
 import torch
 
 from search_spaces.loader import Setting
-from sedcore.hardware import tune_process
+from sedcore.hardware import keep_freed_memory
 from sedcore.training.timing import estimate_seconds
 from study.execution.machines import Machines
 from study.execution.resources import Allocation
@@ -46,7 +46,7 @@ def _measure(
         shared = machines.share(corpus.features, lambda: corpus)
         task = machines.submit(run_seconds, allocation, setting.method, setting.config, shared)
         return float(ray.get(task))
-    tune_process()
+    keep_freed_memory()
     threads = torch.get_num_threads()
     torch.set_num_threads(allocation.cpus)
     try:
