@@ -6,6 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from sedcore.data.embeddings import Embeddings
 from sedcore.data.features import Frames
 from sedcore.data.windows import Windows
 
@@ -17,8 +18,12 @@ def shared_tensor(array: Frames, device: torch.device) -> Tensor:
 
 
 class WindowReader:
-    def __init__(self, frames: Tensor, windows: Windows, size: int) -> None:
+    def __init__(
+        self, frames: Tensor, windows: Windows, size: int, embeddings: Embeddings | None = None
+    ) -> None:
         self.frames = frames
+        self._windows = windows
+        self._embeddings = embeddings
         self.start = torch.from_numpy(np.asarray(windows.start).copy()).to(frames.device)
         self.length = torch.from_numpy(np.asarray(windows.length).copy()).to(frames.device)
         self.steps = torch.arange(size, device=frames.device)
@@ -36,3 +41,16 @@ class WindowReader:
         rows = self.start[windows, None] + self.steps % length
         features = self.frames.index_select(0, rows.flatten()).unflatten(0, rows.shape)
         return features.float(), self.steps < length
+
+    def embeddings(self, windows: Tensor) -> Tensor:
+        """(windows, steps, layers, dims). The steps divide a window's frames into equal parts.
+
+        Only a batch goes to the device, since a corpus's embeddings can outgrow a GPU.
+        """
+        assert self._embeddings is not None, "this reader was given no embeddings"
+        chosen = windows.cpu().numpy()
+        start, length = self._windows.start[chosen], self._windows.length[chosen]
+        rows = torch.from_numpy(self._embeddings.rows(start, length, len(self.steps)))
+        vectors = shared_tensor(self._embeddings.vectors, torch.device("cpu"))
+        gathered = vectors.index_select(0, rows.flatten()).unflatten(0, rows.shape)
+        return gathered.to(self.frames.device).float()
