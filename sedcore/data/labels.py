@@ -63,6 +63,13 @@ def read_durations(path: Path) -> dict[str, Seconds]:
     return {_clip_of(row): row.number("duration") for row in table}
 
 
+def read_sources(path: Path) -> dict[str, set[str]]:
+    sources: dict[str, set[str]] = {}
+    for row in read_table(path, {**FILE_COLUMN, "source": ("recording",)}):
+        sources.setdefault(_clip_of(row), set()).add(row.name("source"))
+    return sources
+
+
 def _clip_of(row: Row) -> str:
     return clip_name(row.name("filename").replace("\\", "/"))
 

@@ -10,6 +10,7 @@ HELD_OUT_SPLITS = ("validation", "test")
 SPLITS = TRAINING_SPLITS + HELD_OUT_SPLITS
 REQUIRED_SPLITS = ("weak", "validation")
 DESCRIPTION = "corpus.yaml"
+SOURCES = "metadata/sources.tsv"
 
 DCASE_2019 = {
     "weak": ("metadata/train/weak.tsv", "audio/train/weak"),
@@ -31,6 +32,9 @@ class SplitFiles(NamedTuple):
     labels: Path | None
     """None for unlabelled clips that no table lists: all of the folder's audio is used."""
     audio: Path
+    embeddings: Path | None = None
+    sources: Path | None = None
+    """A table of the source recordings in each clip."""
 
 
 def find_splits(source: Path) -> dict[str, SplitFiles]:
@@ -50,13 +54,17 @@ def _recognised(root: Path) -> dict[str, SplitFiles]:
         table = next(filter(Path.is_file, tables), None)
         has_audio = (root / audio).is_dir()
         if table or (has_audio and name == "unlabeled"):
-            splits[name] = SplitFiles(table, root / audio)
+            splits[name] = SplitFiles(table, root / audio, sources=_sources_in(root))
         elif name in REQUIRED_SPLITS or has_audio:
             raise InputError(
                 f"{root / labels} does not exist. The {name} split's labels belong there, "
                 f"unless {root / DESCRIPTION} describes another layout."
             )
     return splits
+
+
+def _sources_in(root: Path) -> Path | None:
+    return root / SOURCES if (root / SOURCES).is_file() else None
 
 
 def _described(path: Path) -> dict[str, SplitFiles]:
@@ -68,11 +76,11 @@ def _described(path: Path) -> dict[str, SplitFiles]:
         place = file.place(name)
         if name not in SPLITS:
             raise InputError(f"{place}: unknown split '{name}'. {nearest(str(name), SPLITS)}")
-        keys = set(entry) if isinstance(entry, dict) else set()
+        keys = set(entry) - {"embeddings", "sources"} if isinstance(entry, dict) else set()
         if keys != {"labels", "audio"} and (name, keys) != ("unlabeled", {"audio"}):
             raise InputError(f"{place}: {name} takes the two keys 'labels' and 'audio'.")
         paths = {key: path.parent / Path(str(value)).expanduser() for key, value in entry.items()}
-        splits[name] = SplitFiles(paths.get("labels"), paths["audio"])
+        splits[name] = SplitFiles(**{"labels": None, "sources": _sources_in(path.parent), **paths})
     for name in REQUIRED_SPLITS:
         if name not in splits:
             raise InputError(f"{path} must describe a {name} split.")

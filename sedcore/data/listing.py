@@ -9,6 +9,7 @@ from sedcore.data.labels import (
     clip_name,
     read_clips,
     read_events,
+    read_sources,
     read_tags,
     refuse_case_twins,
 )
@@ -23,6 +24,8 @@ class SplitListing:
     """Has every listed clip, sorted, so that the order of the rows changes no result."""
     events: dict[str, list[Event]]
     audio: dict[str, Path]
+    recordings: dict[str, set[str]]
+    """What each clip was cut or mixed from, where that is known."""
 
     @property
     def source(self) -> Path:
@@ -83,7 +86,9 @@ def _list_split(name: str, files: SplitFiles) -> SplitListing:
         if len(twins := present.get(clip, [])) > 1:
             raise InputError(f"Both {twins[0]} and {twins[1]} could be '{clip}'. Keep one.")
     audio = {clip: present[clip][0] for clip in tags if clip in present}
-    return SplitListing(files, tags, events, audio)
+    return SplitListing(
+        files, tags, events, audio, read_sources(files.sources) if files.sources else {}
+    )
 
 
 def _classes(splits: dict[str, SplitListing]) -> tuple[str, ...]:

@@ -20,10 +20,7 @@ def load_corpus(listing: Listing, features: FeatureSettings, track: Track = sile
     paths = [path for split in listing.splits.values() for path in split.audio.values()]
     cached = cached_features(listing.source, paths, features, track)
     splits = {name: _usable(name, split, cached) for name, split in listing.splits.items()}
-    contents = {
-        name: [cached.clips[listing.splits[name].audio[clip]].content for clip in split.clips]
-        for name, split in splits.items()
-    }
+    contents = {name: split.contents for name, split in splits.items()}
     window = usual_length(splits["weak"].lengths, features.frame_seconds)
     notes = [*listing.notes, *_check_leaks(splits, contents, cached)]
     for name, split in splits.items():
@@ -53,6 +50,7 @@ def _usable(name: str, listed: SplitListing, cached: CachedFeatures) -> Split:
         raise InputError(
             f"The {name} split is empty: no audio in {listed.files.audio} can be read."
         )
+    uses = Counter(source for clip in usable for source in listed.recordings.get(clip, ()))
     return Split(
         clips=list(usable),
         durations=[clip.duration for clip in usable.values()],
@@ -61,6 +59,14 @@ def _usable(name: str, listed: SplitListing, cached: CachedFeatures) -> Split:
         tags=[listed.tags[clip] for clip in usable],
         events=[listed.events.get(clip, []) for clip in usable],
         skipped=skipped,
+        paths=[listed.audio[clip] for clip in usable],
+        contents=[clip.content for clip in usable.values()],
+        units=[
+            tuple(sorted(source for source in listed.recordings.get(clip, ()) if uses[source] > 1))
+            for clip in usable
+        ],
+        embeddings=listed.files.embeddings,
+        audio_digest=digest([clip.content for clip in usable.values()]),
     )
 
 
