@@ -4,6 +4,7 @@ import warnings
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 import torch
@@ -24,12 +25,15 @@ FRAMES_PER_FFT_CALL = 128  # their spectra stay in the processor's cache
 class FeatureSettings:
     sample_rate: int = 44_100
     window_ms: float = 40.0
-    """Length of the Hann window. The FFT takes the next power of two."""
+    """Length of the window. The FFT takes the next power of two."""
     hop_ms: float = 20.0
     mel_bands: int = 64
+    window_shape: Literal["hann", "hamming"] = "hann"
+    mel_scale: Literal["slaney", "htk"] = "slaney"
+    """Slaney's filters have equal areas, and HTK's equal heights."""
 
     def __post_init__(self) -> None:
-        require(self, "sample_rate", 4_000 <= self.sample_rate <= 192_000, "from 4000 to 192000")
+        require(self, "sample_rate", 4_000 <= self.sample_rate <= 384_000, "from 4000 to 384000")
         require(self, "window_ms", 1 <= self.window_ms <= 1000, "from 1 to 1000")
         require(self, "hop_ms", 1 <= self.hop_ms <= self.window_ms, "from 1 to window_ms")
         require(self, "mel_bands", 1 <= self.mel_bands <= 512, "from 1 to 512")
@@ -86,9 +90,11 @@ def _window_and_filters(settings: FeatureSettings) -> tuple[torch.Tensor, torch.
     from torchaudio.functional import melscale_fbanks
 
     spare = settings.fft_size - settings.window
-    window = torch.nn.functional.pad(
-        torch.hann_window(settings.window), (spare // 2, spare - spare // 2)
-    )
+    if settings.window_shape == "hann":
+        taper = torch.hann_window(settings.window)
+    else:  # symmetric, as in the DCASE baseline
+        taper = torch.hamming_window(settings.window, periodic=False)
+    window = torch.nn.functional.pad(taper, (spare // 2, spare - spare // 2))
     with warnings.catch_warnings(action="ignore"):  # bands narrower than a bin stay at the floor
         filters = melscale_fbanks(
             n_freqs=settings.fft_size // 2 + 1,
@@ -96,7 +102,7 @@ def _window_and_filters(settings: FeatureSettings) -> tuple[torch.Tensor, torch.
             f_max=settings.sample_rate / 2,
             n_mels=settings.mel_bands,
             sample_rate=settings.sample_rate,
-            norm="slaney",
-            mel_scale="slaney",
+            norm="slaney" if settings.mel_scale == "slaney" else None,
+            mel_scale=settings.mel_scale,
         )
     return window, filters
