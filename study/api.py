@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from search_spaces.configs import Given
 from search_spaces.loader import load_study
-from search_spaces.schema import Preset
+from search_spaces.schema import Preset, Test
 from search_spaces.source import default_preset
 from sedcore.errors import InputError
 from sedcore.model_file import load_detector
@@ -21,7 +21,6 @@ from study.planning.planner import StaleChoice
 from study.statistics.decision import Pair
 from study.statistics.results_file import compare_samples, read_samples
 from study.statistics.samples import Sample
-from study.statistics.t_tests import Test
 from study.terminal import TerminalWatcher
 
 __all__ = ["InputError", "StudyError", "compare", "load_detector", "load_runs", "run_study"]

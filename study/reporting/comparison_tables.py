@@ -124,7 +124,7 @@ def _method(family: Sequence[Comparison], protocol: Protocol) -> list[str]:
             f"These settings have now been tested under {protocol.attempts} seed plans, so the "
             f"correction is {protocol.attempts} times as strict. Sequential seeds cost less."
         )
-    if not protocol.higher_is_better:
+    if protocol.lower_is_better:
         sentences.append("Lower scores are better.")
     return [*sentences, "The p-values cover variation between seeds only, on this data."]
 

@@ -1,25 +1,31 @@
 """From scores to verdicts: Holm's correction, at one look or at several.
 
-A study with fixed seeds is a sequential one with a single look, so both go through `look`.
-The p-values cover variation between seeds, and nothing else.
+A study with fixed seeds is a sequential one with a single look, so both go through `_judged`.
 """
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Literal
+from functools import cache, partial
 
-from study.statistics.power import detectable_difference, seeds_needed
-from study.statistics.samples import Sample, t_interval
+import numpy as np
+
+from search_spaces.schema import Test
+from study.statistics.comparison import Comparison, Standing
+from study.statistics.crossed import Covers, Floats, SharedError
+from study.statistics.samples import Sample
 from study.statistics.spending import nominal_levels
-from study.statistics.t_tests import NotTestableError, Test, TTest, t_test
+from study.statistics.t_tests import NotTestableError, share_seeds, t_test
+
+__all__ = ["Comparison", "Decision", "LeftOut", "Pair", "Protocol", "decide", "look", "look_sizes"]
 
 Pair = tuple[str, str]
-Verdict = Literal["better", "worse", "inconclusive", "not testable", "incomplete", "descriptive"]
+LeftOut = Callable[[str, int], Floats | None]
+"""The `left_out_scores` of a setting's seed, or None if it has no counts."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Protocol:
-    """What is fixed before any score is seen."""
+    """How a family of comparisons is tested."""
 
     metric: str
     test: Test | None = None
@@ -27,104 +33,24 @@ class Protocol:
     alpha: float = 0.05
     sizes: tuple[int, ...] = (0,)
     """The number of seeds at each look."""
-    attempts: int = 1
-    """How many seed counts have had verdicts, this one included. Multiplies each p."""
-    higher_is_better: bool = True
+    covers: Covers = "seeds"
+    margin: float | None = None
+    """Settings that are shown to differ by less are equivalent."""
+    lower_is_better: bool = False
+    analysis: Standing = "planned"
+    attempts: float = 1
+    """All tests made on these runs so far, this family's included, over the size of the family."""
+    came_first: str = ""
+    """For a revised analysis, the earlier ones in words."""
 
-    def penalty(self, open_comparisons: int, look: int) -> float:
+    def penalty(self, family: int, look: int, shown_to_differ: int) -> float:
         """What a p is multiplied by before it is held against alpha."""
-        divisor = open_comparisons * self.attempts
+        divisor = (family - shown_to_differ) * self.attempts
+        if self.analysis == "revised":
+            # A verdict frees only its own share of alpha: the earlier tests were of other claims.
+            divisor = family * self.attempts - shown_to_differ
         level = self.alpha / divisor
         return divisor * (level / nominal_levels(level, self.sizes)[look])
-
-
-@dataclass(frozen=True, kw_only=True)
-class Comparison:
-    a: str
-    b: str
-    metric: str
-    test: Test
-    sample_a: Sample
-    sample_b: Sample
-    verdict: Verdict
-    result: TTest | None = None
-    p_adjusted: float | None = None
-    level: float | None = None
-    """For an inconclusive one, the raw p that would have decided it."""
-    note: str = ""
-
-    @property
-    def is_decided(self) -> bool:
-        return self.verdict in ("better", "worse")
-
-    def as_row(self) -> dict[str, Any]:
-        a, b, result = self.sample_a, self.sample_b, self.result
-        difference = None if a.mean is None or b.mean is None else a.mean - b.mean
-        interval: tuple[float | None, float | None] = None, None
-        detectable = needed = None
-        if result and difference is not None:
-            interval = t_interval(difference, result.standard_error, result.df)
-        if result and self.level and self.verdict == "inconclusive":
-            detectable = detectable_difference(result.standard_error, result.df, self.level)
-            needed = seeds_needed(result, min(a.n, b.n), self.level)
-        return {
-            **{name: getattr(self, name) for name in ("a", "b", "metric", "test")},
-            "n_a": a.n,
-            "n_b": b.n,
-            "difference": difference,
-            "ci_low": interval[0],
-            "ci_high": interval[1],
-            **{name: getattr(result, name, None) for name in ("t", "df", "p")},
-            "p_adjusted": self.p_adjusted,
-            "verdict": self.verdict,
-            "effect_size": getattr(result, "effect_size", None),
-            "detectable_difference": detectable,
-            "seeds_needed": needed,
-            "planned_a": a.planned,
-            "planned_b": b.planned,
-            "note": self.note,
-        }
-
-
-def look(
-    samples: Mapping[str, Sample], pairs: Sequence[Pair], protocol: Protocol, number: int = 0
-) -> list[Comparison]:
-    """Tests a family by Holm's step-down rule. An untestable member counts as p = 1."""
-    family = [_tested(a, b, samples, protocol) for a, b in pairs]
-    by_p = sorted((c.result.p, index) for index, c in enumerate(family) if c.result)
-    adjusted, level = 0.0, None
-    for rank, (p, index) in enumerate(by_p):
-        penalty = protocol.penalty(len(family) - rank, number)
-        adjusted = max(adjusted, min(1.0, p * penalty))
-        comparison = replace(family[index], p_adjusted=adjusted)
-        if adjusted <= protocol.alpha and comparison.result:
-            is_better = (comparison.result.t > 0) == protocol.higher_is_better
-            family[index] = replace(comparison, verdict="better" if is_better else "worse")
-        else:
-            level = level or protocol.alpha / penalty
-            family[index] = replace(comparison, level=level)
-    return family
-
-
-def _tested(a: str, b: str, samples: Mapping[str, Sample], protocol: Protocol) -> Comparison:
-    x, y = samples[a], samples[b]
-    share_seeds = bool(x.scores) and x.scores.keys() == y.scores.keys()
-    test = protocol.test or ("paired" if share_seeds else "welch")
-    comparison = Comparison(
-        a=a, b=b, metric=protocol.metric, test=test, sample_a=x, sample_b=y, verdict="inconclusive"
-    )
-    if short := [f"{n} {s.n}/{s.planned}" for n, s in ((a, x), (b, y)) if s.n < s.planned]:
-        note = f"seeds finished/planned: {', '.join(short)}"
-        return replace(comparison, verdict="incomplete", note=note)
-    try:
-        if test == "paired" and not share_seeds:
-            raise NotTestableError("a paired test needs the same seeds in both settings")
-        result = t_test(x, y, test)
-    except NotTestableError as reason:
-        return replace(comparison, verdict="not testable", note=str(reason))
-    fell_back = protocol.test is None and test == "welch" and x.scores
-    note = "the seeds differ, so Welch's test is used" if fell_back else ""
-    return replace(comparison, result=result, note=note)
 
 
 @dataclass(frozen=True)
@@ -134,13 +60,25 @@ class Decision:
     """How many seeds each setting has to run, as far as the scores so far can tell."""
 
 
+def look(
+    samples: Mapping[str, Sample], pairs: Sequence[Pair], protocol: Protocol
+) -> list[Comparison]:
+    """Tests a family once, on the scores alone."""
+    family = [_tested(a, b, samples, protocol) for a, b in pairs]
+    return _judged(family, protocol, partial(protocol.penalty, len(pairs), 0))
+
+
 def decide(
-    scores: Mapping[str, Mapping[int, float | None]], pairs: Sequence[Pair], protocol: Protocol
+    scores: Mapping[str, Mapping[int, float | None]],
+    pairs: Sequence[Pair],
+    protocol: Protocol,
+    left_out: LeftOut | None = None,
 ) -> Decision:
     """Replays the looks on seeds 0, 1, 2…, so asking again never adds one.
 
     None is the score of a seed that diverged. A seed that has yet to finish is absent.
     """
+    left_out = cache(left_out or (lambda setting, seed: None))
     compared = {name for pair in pairs for name in pair}
     seeds = {name: protocol.sizes[-1] for name in scores if name not in compared}
     latest: dict[Pair, Comparison] = {}
@@ -154,16 +92,97 @@ def decide(
             name: Sample.of(_first(scores[name], seeds[name]))
             for name in {name for pair in undecided for name in pair}
         }
-        latest |= zip(undecided, look(samples, undecided, protocol, number), strict=True)
+        family = [_tested(a, b, samples, protocol) for a, b in undecided]
+        if protocol.covers != "seeds":
+            family = [_crossed(comparison, protocol.covers, left_out) for comparison in family]
+        # So does an equivalent one, which may well be equal and has spent some of its alpha.
+        differing = sum(c.verdict in ("better", "worse") for c in latest.values())
+        judged = _judged(family, protocol, partial(protocol.penalty, len(pairs), number), differing)
+        latest |= zip(undecided, judged, strict=True)
         undecided = [pair for pair in undecided if not latest[pair].is_decided]
         if not alive or any(seed not in scores[name] for name in running for seed in range(size)):
             break
     return Decision([latest[pair] for pair in pairs], seeds)
 
 
+def look_sizes(seeds: int, batch: int | None) -> tuple[int, ...]:
+    return (*range(batch, seeds, batch), seeds) if batch else (seeds,)
+
+
 def _first(scores: Mapping[int, float | None], count: int) -> dict[Hashable, float | None]:
     return {seed: scores.get(seed) for seed in range(count)}
 
 
-def look_sizes(seeds: int, batch: int | None) -> tuple[int, ...]:
-    return (*range(batch, seeds, batch), seeds) if batch else (seeds,)
+def _tested(a: str, b: str, samples: Mapping[str, Sample], protocol: Protocol) -> Comparison:
+    x, y = samples[a], samples[b]
+    test = protocol.test or ("paired" if share_seeds(x, y) else "welch")
+    units = "folds" if x.are_folds else "seeds"
+    comparison = partial(
+        Comparison,
+        a=a,
+        b=b,
+        metric=protocol.metric,
+        test=test,
+        sample_a=x,
+        sample_b=y,
+        covers="folds" if x.are_folds else "seeds",
+        analysis=protocol.analysis,
+        margin=protocol.margin,
+    )
+    if short := [f"{n} {s.n}/{s.planned}" for n, s in ((a, x), (b, y)) if s.n < s.planned]:
+        note = f"{units} finished/planned: {', '.join(short)}"
+        return comparison(verdict="incomplete", note=note)
+    try:
+        result = t_test(x, y, test)
+    except NotTestableError as reason:
+        return comparison(verdict="not testable", note=str(reason))
+    fell_back = protocol.test is None and test == "welch" and x.scores
+    note = f"the {units} differ, so Welch's test is used" if fell_back else ""
+    return comparison(verdict="inconclusive", result=result, note=note)
+
+
+def _crossed(comparison: Comparison, covers: Covers, left_out: LeftOut) -> Comparison:
+    if not comparison.result:
+        return replace(comparison, covers=covers)
+    differences = []
+    for seed in range(comparison.sample_a.n):
+        a, b = left_out(comparison.a, seed), left_out(comparison.b, seed)
+        if a is None or b is None:
+            return replace(comparison, note="a run has no counts, so p covers seeds only")
+        differences.append(a - b)
+    if len(differences[0]) < 2:
+        return replace(comparison, note="there is only one test clip, so p covers seeds only")
+    return replace(comparison, covers=covers, shared_error=SharedError.of(np.array(differences)))
+
+
+def _judged(
+    tested: Sequence[Comparison],
+    protocol: Protocol,
+    penalty: Callable[[int], float],
+    differing: int = 0,
+) -> list[Comparison]:
+    """Holm's step-down rule, then equivalence for the rest. An untestable member counts as p = 1.
+
+    `penalty` is given the number of comparisons that have been shown to differ.
+    """
+    family = list(tested)
+    by_p = sorted((p, index) for index, c in enumerate(family) if (p := c.p_covered) is not None)
+    adjusted, stopped_at = 0.0, None
+    for rank, (p, index) in enumerate(by_p, start=differing):
+        adjusted = max(adjusted, min(1.0, p * penalty(rank)))
+        comparison = replace(family[index], p_adjusted=adjusted)
+        if adjusted <= protocol.alpha:
+            is_better = (comparison.tests[0].difference < 0) == protocol.lower_is_better
+            family[index] = replace(comparison, verdict="better" if is_better else "worse")
+        else:
+            stopped_at = stopped_at or penalty(rank)
+            family[index] = _within_margin(comparison, protocol.alpha, stopped_at)
+    return family
+
+
+def _within_margin(comparison: Comparison, alpha: float, penalty: float) -> Comparison:
+    if comparison.margin is None:
+        return replace(comparison, level=alpha / penalty)
+    p = min(1.0, penalty * max(test.p_within(comparison.margin) for test in comparison.tests))
+    verdict = "equivalent" if p <= alpha else comparison.verdict
+    return replace(comparison, level=alpha / penalty, p_equivalent=p, verdict=verdict)

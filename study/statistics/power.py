@@ -2,27 +2,39 @@
 
 import math
 from bisect import bisect_left
+from collections.abc import Callable, Sequence
 
-from scipy.special import stdtrit
-
+from study.statistics import student
 from study.statistics.t_tests import TTest
 
 POWER = 0.8
 MOST_SEEDS = 100_000
 
 
-def detectable_difference(standard_error: float, df: float, level: float) -> float:
+def detectable_difference(test: TTest, level: float) -> float:
     """The smallest true difference that a test at this `level` finds four times in five."""
-    return float(stdtrit(df, POWER) - stdtrit(df, level / 2)) * standard_error
+    reach = student.quantile(POWER, test.df) - student.quantile(level / 2, test.df)
+    return reach * test.standard_error
 
 
-def seeds_needed(result: TTest, seeds: int, level: float) -> int | None:
-    """To find the observed difference four times in five; None if MOST_SEEDS would not do."""
+def would_decide(test: TTest, level: float, margin: float | None) -> bool:
+    """Whether four studies in five would reach a verdict, were the observed difference true."""
+    if detectable_difference(test, level) <= abs(test.difference):
+        return True
+    if margin is None:
+        return False
+    room = margin / test.standard_error + student.quantile(level, test.df)
+    return student.below(room - test.t, test.df) - student.below(-room - test.t, test.df) >= POWER
 
-    def suffices(n: int) -> bool:
-        df = result.df * (n - 1) / (seeds - 1)
-        return detectable_difference(math.sqrt(seeds / n), df, level) <= abs(result.t)
 
-    candidates = range(seeds + 1, MOST_SEEDS + 1)
+def with_seeds(plain: TTest, seeds: int, more: int) -> TTest:
+    """The plain test on `seeds`, as it is expected to be on `more`."""
+    error = plain.standard_error * math.sqrt(seeds / more)
+    return TTest(plain.difference, error, plain.df * (more - 1) / (seeds - 1))
+
+
+def fewest_seeds(seeds: int, suffices: Callable[[int], bool]) -> int | None:
+    """None if MOST_SEEDS would not do."""
+    candidates: Sequence[int] = range(seeds + 1, MOST_SEEDS + 1)
     position = bisect_left(candidates, True, key=suffices)
     return candidates[position] if position < len(candidates) else None

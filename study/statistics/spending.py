@@ -4,15 +4,16 @@ from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.optimize import brentq
-from scipy.special import ndtr, ndtri
 
 GRID_POINTS = 801
+HALVINGS = 48
 WIDEST_Z = 12.0  # a bound beyond this is never crossed in double precision
 
 
 def spent(alpha: float, share: float) -> float:
     """The two-sided error that may be used up once this `share` of the seeds is in."""
+    from scipy.special import ndtr, ndtri
+
     return float(4 * ndtr(ndtri(alpha / 4) / np.sqrt(share)))
 
 
@@ -21,6 +22,8 @@ def nominal_levels(alpha: float, sizes: tuple[int, ...]) -> tuple[float, ...]:
     """The p at or below which a comparison is decided, at each of these numbers of seeds."""
     if len(sizes) == 1:
         return (alpha,)
+    from scipy.special import ndtr
+
     # The sum of scores is a random walk; `mass` is that of the walks that have not yet stopped.
     positions, mass = np.zeros(1), np.ones(1)
     levels, earlier_share, earlier_spent = [], 0.0, 0.0
@@ -46,7 +49,12 @@ def _bound(
     budget: float,
     widest: float,
 ) -> float:
-    def excess(bound: float) -> float:
-        return float(2 * mass @ ndtr((positions - bound) / step)) - budget
+    """The bound that the walks cross, in their next step, with the probability `budget`."""
+    from scipy.special import ndtr
 
-    return widest if excess(widest) >= 0 else float(brentq(excess, 0, widest))
+    low, high = 0.0, widest
+    for _ in range(HALVINGS):  # quicker than importing scipy.optimize
+        middle = (low + high) / 2
+        crossing = 2 * mass @ ndtr((positions - middle) / step)
+        low, high = (middle, high) if crossing > budget else (low, middle)
+    return high

@@ -1,25 +1,38 @@
-"""Two-sided t-tests from SciPy, and the cases in which no test is honest."""
+"""Two-sided t-tests over seeds, and the cases in which no test is honest."""
 
 import math
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from scipy import stats
 
-from study.statistics.samples import Sample
+from search_spaces.schema import Test
+from study.statistics import student
+from study.statistics.samples import Sample, t_interval
 
-Test = Literal["paired", "welch", "student"]
 NO_VARIANCE = 1e-9
 """Relative to the scores: a spread this small is rounding error."""
 
 
 class TTest(NamedTuple):
-    t: float
-    df: float
-    p: float
+    difference: float
     standard_error: float
-    effect_size: float
-    """Cohen's d: the difference over the root mean square of the two sds."""
+    df: float
+
+    @property
+    def t(self) -> float:
+        return self.difference / self.standard_error
+
+    @property
+    def p(self) -> float:
+        return 2 * student.below(-abs(self.t), self.df)
+
+    @property
+    def interval(self) -> tuple[float, float]:
+        return t_interval(self.difference, self.standard_error, self.df)
+
+    def p_within(self, margin: float) -> float:
+        """The larger p of the two one-sided tests against ±margin."""
+        return student.below((abs(self.difference) - margin) / self.standard_error, self.df)
 
 
 class NotTestableError(ValueError):
@@ -27,33 +40,36 @@ class NotTestableError(ValueError):
 
 
 def t_test(a: Sample, b: Sample, test: Test) -> TTest:
+    unit = "fold" if a.are_folds else "seed"
+    if test == "paired" and not share_seeds(a, b):
+        raise NotTestableError(f"a paired test needs the same {unit}s in both settings")
     if a.mean is None or b.mean is None or a.sd is None or b.sd is None:
-        raise NotTestableError("a test needs at least 2 seeds of each setting")
+        raise NotTestableError(f"a test needs at least 2 {unit}s of each setting")
+    difference = a.mean - b.mean
     tolerance = NO_VARIANCE * max(abs(a.mean), abs(b.mean), a.sd, b.sd)
     if test == "paired":
-        x, y = np.array([(score, b.scores[seed]) for seed, score in a.scores.items()]).T
-        error, df = float(np.std(x - y, ddof=1)) / math.sqrt(a.n), a.n - 1.0
-        if error <= tolerance:
-            raise NotTestableError("the difference is the same for every seed")
-        result = stats.ttest_rel(x, y)
-    else:
-        if max(a.sd, b.sd) <= tolerance:
-            raise NotTestableError("the scores do not vary between seeds")
-        error, df = _unpaired_error(a.sd, a.n, b.sd, b.n, test)
-        result = stats.ttest_ind_from_stats(
-            a.mean, a.sd, a.n, b.mean, b.sd, b.n, equal_var=test == "student"
-        )
-    effect = (a.mean - b.mean) / math.sqrt((a.sd**2 + b.sd**2) / 2)
-    return TTest(float(result.statistic), df, float(result.pvalue), error, effect)
-
-
-def _unpaired_error(
-    sd_a: float, n_a: int, sd_b: float, n_b: int, test: Test
-) -> tuple[float, float]:
-    """The difference's standard error and degrees of freedom, which SciPy does not return."""
+        sd = float(np.std([score - b.scores[seed] for seed, score in a.scores.items()], ddof=1))
+        if (error := sd * math.sqrt(a.weight)) <= tolerance:
+            raise NotTestableError(f"the difference is the same for every {unit}")
+        return TTest(difference, error, a.n - 1.0)
+    if max(a.sd, b.sd) <= tolerance:
+        raise NotTestableError(f"the scores do not vary between {unit}s")
     if test == "student":
-        df = n_a + n_b - 2.0
-        pooled = ((n_a - 1) * sd_a**2 + (n_b - 1) * sd_b**2) / df
-        return math.sqrt(pooled * (1 / n_a + 1 / n_b)), df
-    of_a, of_b = sd_a**2 / n_a, sd_b**2 / n_b
-    return math.sqrt(of_a + of_b), (of_a + of_b) ** 2 / (of_a**2 / (n_a - 1) + of_b**2 / (n_b - 1))
+        df = a.n + b.n - 2.0
+        pooled = ((a.n - 1) * a.sd**2 + (b.n - 1) * b.sd**2) / df
+        return TTest(difference, math.sqrt(pooled * (a.weight + b.weight)), df)
+    of_a, of_b = a.sd**2 * a.weight, b.sd**2 * b.weight
+    share = of_a / (of_a + of_b)
+    df = 1 / (share**2 / (a.n - 1) + (1 - share) ** 2 / (b.n - 1))
+    return TTest(difference, math.sqrt(of_a + of_b), df)
+
+
+def share_seeds(a: Sample, b: Sample) -> bool:
+    return bool(a.scores) and a.scores.keys() == b.scores.keys()
+
+
+def cohens_d(a: Sample, b: Sample) -> float | None:
+    """The difference over the root mean square of the two sds."""
+    if a.mean is None or b.mean is None or not (spread := math.hypot(a.sd or 0, b.sd or 0)):
+        return None
+    return (a.mean - b.mean) * math.sqrt(2) / spread
