@@ -71,7 +71,7 @@ def _prediction(plain: bool, path: Path) -> tuple[float, float]:
         keep_freed_memory()
     torch.manual_seed(0)
     network = (PlainCnn if plain else Cnn)(shape=asdict(PS), bands=64, clips_alone=[1] * 10)
-    decoder = Decoder(classes, (25,) * 10, PAPER.frame_seconds)
+    decoder = Decoder.published(classes, (25,) * 10)
     precision = resolve_precision("float32" if plain else "auto", device)
     detector = Detector(network.to(device), PAPER, 500, decoder, precision)
     return seconds(lambda: detector.detect(path)), own_peak_gb()

@@ -1,34 +1,37 @@
 """A detector as one safetensors file: the weights, and a JSON header with everything else."""
 
 import json
+import pkgutil
 from dataclasses import asdict
+from importlib import import_module
 from pathlib import Path
+from typing import Any
 
 import safetensors.torch
 import torch
 
-import sedcore.models.cnn
-import sedcore.models.lstm  # noqa: F401  (defining a network makes it loadable)
+import sedcore.models
 from sedcore.data.features import FeatureSettings
-from sedcore.detector import Decoder, Detector
+from sedcore.detector import Detector
 from sedcore.errors import InputError
 from sedcore.hardware import Precision, best_device, has_bfloat16
+from sedcore.model_header import FORMAT_VERSION, HEADER_KEY, damaged, read_header
 from sedcore.models.network import Network
-
-FORMAT_VERSION = 1
-HEADER_KEY = "sed-study"
+from sedcore.scoring.decoding import Decoder
 
 
 def serialise(detector: Detector) -> bytes:
+    decoders = {"published": detector.decoder, "tuned": detector.tuned}
     header = {
         "format_version": FORMAT_VERSION,
         "architecture": detector.network.architecture,
         "arguments": detector.network.arguments,
         "classes": detector.decoder.classes,
-        "median_windows": detector.decoder.median_windows,
         "features": asdict(detector.features),
         "window": detector.window,
         "precision": detector.precision,
+        "decoders": {name: decoder.as_json() for name, decoder in decoders.items() if decoder},
+        "decoding": detector.decoding,
     }
     weights = {
         name: tensor.to("cpu", copy=True).contiguous()
@@ -47,30 +50,37 @@ def load_detector(path: Path | str, device: torch.device | str | None = None) ->
 
 
 def deserialise(content: bytes, device: torch.device, name: str = "The model") -> Detector:
+    header = read_header(content, name)
     try:
-        return _build(content, device, name)
+        return _build(header, content, device, name)
     except InputError:
         raise
     except (safetensors.SafetensorError, KeyError, TypeError, ValueError, RuntimeError):
-        raise InputError(f"{name} is not a sed-study model file, or it is damaged.") from None
+        raise damaged(name) from None
 
 
-def _build(content: bytes, device: torch.device, name: str) -> Detector:
-    weights = safetensors.torch.load(content)
-    header_size = int.from_bytes(content[:8], "little")
-    header = json.loads(json.loads(content[8 : 8 + header_size])["__metadata__"][HEADER_KEY])
-    if header["format_version"] > FORMAT_VERSION:
-        raise InputError(f"{name} was written by a later sed-study. Upgrade to load it.")
-    if (architecture := header["architecture"]) not in Network.known:
+def _build(header: dict[str, Any], content: bytes, device: torch.device, name: str) -> Detector:
+    network = _network_class(header["architecture"], name)(**header["arguments"])
+    network.load_state_dict(safetensors.torch.load(content))
+    decoders = {key: Decoder.from_json(data) for key, data in header["decoders"].items()}
+    precision: Precision = header["precision"] if has_bfloat16(device) else "float32"
+    return Detector(
+        network.to(device),
+        FeatureSettings(**header["features"]),
+        header["window"],
+        decoders["published"],
+        precision,
+        tuned=decoders.get("tuned"),
+        decoding=header["decoding"],
+    )
+
+
+def _network_class(architecture: str, name: str) -> type[Network]:
+    for module in pkgutil.iter_modules(sedcore.models.__path__, "sedcore.models."):
+        import_module(module.name)  # defining a network makes it known
+    if architecture not in Network.known:
         raise InputError(
             f"{name} holds a network of your own, {architecture}. Import its module first; "
             f"on the command line, add --import {architecture.partition(':')[0]}."
         )
-    network = Network.known[architecture](**header["arguments"])
-    network.load_state_dict(weights)
-    features = FeatureSettings(**header["features"])
-    decoder = Decoder(
-        tuple(header["classes"]), tuple(header["median_windows"]), features.frame_seconds
-    )
-    precision: Precision = header["precision"] if has_bfloat16(device) else "float32"
-    return Detector(network.to(device), features, header["window"], decoder, precision)
+    return Network.known[architecture]

@@ -6,21 +6,21 @@ from pathlib import Path
 
 from sedcore.data.labels import (
     Event,
-    clip_name,
     labels_of,
     read_durations,
     read_events,
     refuse_case_twins,
 )
 from sedcore.errors import InputError, counted
-from sedcore.scoring.f1 import F1, event_f1, segment_f1, tagging_f1
-from sedcore.scoring.frame_scores import read_frame_scores
+from sedcore.scoring.counts import Counts
+from sedcore.scoring.f1 import event_f1, segment_f1, tagging_f1, tags_of
+from sedcore.scoring.frame_scores import read_frame_scores, tables_in
 from sedcore.scoring.psds import SCENARIOS, psds, require_psds
 
 
 @dataclass(frozen=True)
 class Evaluation:
-    f1: dict[str, F1]
+    f1: dict[str, Counts]
     """By kind: event, segment and tagging. Empty without detections."""
     psds: dict[str, float]
     """By scenario. Empty without frame scores."""
@@ -51,12 +51,12 @@ def evaluate_files(
         found = read_events(detections)
         _refuse_strangers(found, truth, detections, reference)
         refuse_case_twins([(reference, labels_of(truth)), (detections, labels_of(found))])
-        sides = list(truth.values()), [found.get(clip, []) for clip in truth]
-        tags = ([{event.label for event in events} for events in side] for side in sides)
+        references, detected = list(truth.values()), [found.get(clip, []) for clip in truth]
+        classes = sorted(labels_of(truth) | labels_of(found))
         f1 = {
-            "event": event_f1(*sides),
-            "segment": segment_f1(*sides),
-            "tagging": tagging_f1(*tags),
+            "event": event_f1(references, detected, classes),
+            "segment": segment_f1(references, detected, classes),
+            "tagging": tagging_f1(tags_of(references), tags_of(detected), classes),
         }
         if unlisted := len(truth) - len(found):
             notes.append(f"No row for {counted(unlisted, 'clip')}: taken as nothing detected.")
@@ -72,11 +72,7 @@ def _psds(
     truth: dict[str, list[Event]], reference: Path, folder: Path, durations: Path | None
 ) -> tuple[dict[str, float], int]:
     require_psds()
-    scores = {
-        clip_name(path.relative_to(folder).with_suffix("").as_posix()): read_frame_scores(path)
-        for path in sorted(folder.rglob("*"))
-        if path.suffix.lower() in (".tsv", ".csv") and not path.name.startswith(".")
-    }
+    scores = {clip: read_frame_scores(path) for clip, path in tables_in(folder).items()}
     if not scores:
         raise InputError(f"{folder} must be a folder with a .tsv of frame scores for each clip.")
     _refuse_strangers(scores, truth, folder, reference)

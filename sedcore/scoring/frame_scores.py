@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from sedcore.data.labels import TIME_COLUMNS, Seconds, write_rows
+from sedcore.data.labels import TIME_COLUMNS, clip_name, write_rows
 from sedcore.data.tables import from_text_cell, read_table
 from sedcore.errors import InputError
 from sedcore.files import replacing
@@ -20,9 +20,24 @@ class FrameScores(NamedTuple):
     """(frames, classes)"""
     classes: Sequence[str]
 
+    def of_classes(self, classes: Sequence[str], source: str) -> "FrameScores":
+        """With these columns alone, in this order."""
+        columns = {label: number for number, label in enumerate(self.classes)}
+        if absent := [label for label in classes if label not in columns]:
+            raise InputError(
+                f"The frame scores of {source} have no column '{absent[0]}'. "
+                f"Their classes are {', '.join(self.classes)}."
+            )
+        return FrameScores(self.edges, self.scores[:, [columns[c] for c in classes]], classes)
 
-def frame_edges(frames: int, frame_seconds: Seconds, duration: Seconds) -> NDArray[np.float64]:
-    return np.asarray(np.minimum(np.arange(frames + 1) * frame_seconds, duration).round(6))
+
+def tables_in(folder: Path) -> dict[str, Path]:
+    """By the name of the clip that each would belong to."""
+    return {
+        clip_name(path.relative_to(folder).with_suffix("").as_posix()): path
+        for path in sorted(folder.rglob("*"))
+        if path.suffix.lower() in (".tsv", ".csv") and not path.name.startswith(".")
+    }
 
 
 def write_frame_scores(path: Path, clip: FrameScores) -> None:

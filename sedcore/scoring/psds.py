@@ -39,11 +39,9 @@ def psds(
     }
     classes = sorted(labels_of(truth))
     tables = {}
-    for clip, (edges, values, columns) in scores.items():
-        if absent := set(classes) - set(columns):
-            raise InputError(f"The frame scores of '{clip}' have no column '{min(absent)}'.")
-        kept = values[:, [list(columns).index(label) for label in classes]].astype(np.float64)
-        tables[clip] = create_score_dataframe(kept, edges, classes)
+    for clip, of_clip in scores.items():
+        edges, values, _ = of_clip.of_classes(classes, f"'{clip}'")
+        tables[clip] = create_score_dataframe(values.astype(np.float64), edges, classes)
     settings = SCENARIOS[scenario]
     if len(classes) == 1:  # nothing to be confused with
         settings = {**settings, "cttc_threshold": None, "alpha_ct": 0.0}

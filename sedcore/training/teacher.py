@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from sedcore.assessing import score_split
 from sedcore.data.corpus import Corpus
 from sedcore.data.gathering import WindowReader, shared_tensor
 from sedcore.data.layout import HELD_OUT_SPLITS
@@ -52,5 +53,5 @@ def combine(
     size = np.float32(count)
     means = {name: (tags / size, frames / size) for name, (tags, frames) in sums.items()}
     tags, frames = means.pop("training")
-    scores = {split: decoder.score_split(corpus, split, means[split], metrics) for split in means}
+    scores = {split: score_split(decoder, corpus, split, means[split], metrics) for split in means}
     return TeacherPredictions(tags, frames.astype(np.float16)), scores

@@ -12,6 +12,7 @@ from typing import Any, ClassVar, Generic, TypeVar
 import torch
 from torch import Tensor, nn
 
+from sedcore.assessing import score_split
 from sedcore.data.corpus import Corpus
 from sedcore.data.layout import HELD_OUT_SPLITS
 from sedcore.data.windows import Indices
@@ -182,7 +183,7 @@ class Trainer(ABC, Generic[ConfigT]):
         tags, frames = self.detector.probabilities(self.data.reader(self.corpus.windows(split)))
         if not math.isfinite(tags.sum()):
             raise DivergedError(f"the outputs were not numbers after epoch {self.epoch}")
-        return self.detector.decoder.score_split(self.corpus, split, (tags, frames), metrics)
+        return score_split(self.detector.decoder, self.corpus, split, (tags, frames), metrics)
 
     def conclude(self) -> dict[str, Scores]:
         """Goes back to the best weights and scores them. Nothing else reads the test split."""

@@ -1,0 +1,108 @@
+"""Fits a decoder to the validation set.
+
+All classes start from shared values. A few hundred clips are too few to trust each class's own
+best values, so a class takes them only where cross-validation says that they carry over.
+"""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sedcore.scoring.counts import Integers
+from sedcore.scoring.decoding import Decoder, reaches
+from sedcore.scoring.f1 import matched, tally
+from sedcore.scoring.outputs import Outputs
+from sedcore.scoring.spans import Spans, median_filtered, spans_of
+
+FILTER_SCALES = (0.0, 0.5, 1.0, 2.0)
+THRESHOLDS = (0.02, 0.05, 0.1, 0.15, 0.2, 0.25, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95)
+TAG_THRESHOLDS = (0.0, 0.1, 0.2, 0.35, 0.5, 0.7, 0.9)
+GRID = len(FILTER_SCALES), len(THRESHOLDS), len(TAG_THRESHOLDS)
+FOLDS = 10
+
+Floats = NDArray[np.float64]
+
+
+class Trials(NamedTuple):
+    """The counts of every candidate on the grid, as (folds, classes, candidates)."""
+
+    hits: Integers
+    events: Integers
+    """References plus detections."""
+
+
+def tune(published: Decoder, outputs: Outputs, truth: Spans) -> Decoder:
+    scales, thresholds, tag_thresholds = np.unravel_index(
+        _choose(_try_all(published, outputs, truth)), GRID
+    )
+    windows = zip(published.median_windows, scales, strict=True)
+    return replace(
+        published,
+        median_windows=tuple(_scaled(window, FILTER_SCALES[at]) for window, at in windows),
+        thresholds=tuple(THRESHOLDS[at] for at in thresholds),
+        tag_thresholds=tuple(TAG_THRESHOLDS[at] for at in tag_thresholds),
+    )
+
+
+def _scaled(window: int, scale: float) -> int:
+    return 2 * int(window * scale / 2) + 1
+
+
+def _try_all(published: Decoder, outputs: Outputs, truth: Spans) -> Trials:
+    shape = FOLDS, len(published.classes), *GRID
+    hits, events = np.zeros(shape, np.int64), np.zeros(shape, np.int64)
+    for column, window in enumerate(published.median_windows):
+        of_class = truth.where(truth.track == column)
+        sizes = [_scaled(window, scale) for scale in FILTER_SCALES]
+        for size in set(sizes):
+            at = np.s_[:, column, np.equal(sizes, size)]
+            counts = _try_thresholds(outputs, of_class, column, size)
+            hits[at], events[at] = (side[:, None] for side in counts)
+    return Trials(hits.reshape(*shape[:2], -1), events.reshape(*shape[:2], -1))
+
+
+def _try_thresholds(outputs: Outputs, truth: Spans, column: int, window: int) -> Trials:
+    """(folds, thresholds, tag thresholds) for one class. Each frame threshold gets a track."""
+    active = reaches(outputs.frames[:, [column]], THRESHOLDS)
+    found, middles = spans_of(outputs, median_filtered(outputs, active, window))
+    tracks, copies = np.divmod(np.arange(len(THRESHOLDS) * len(truth.clip)), len(truth.clip) or 1)
+    hit = matched(truth.where(copies)._replace(track=tracks), found)
+    # A tag threshold keeps or drops whole events, but for those that run across two windows.
+    level = reaches(outputs.frame_tags[middles, column, None], TAG_THRESHOLDS).sum(axis=1) - 1
+    places = found.clip % FOLDS, found.track, level
+    hits, detections = (
+        tally(chosen, (FOLDS, *GRID[1:]))[..., ::-1].cumsum(axis=-1)[..., ::-1]
+        for chosen in (tuple(place[hit] for place in places), places)
+    )
+    return Trials(hits, detections + tally((truth.clip % FOLDS,), (FOLDS,))[:, None, None])
+
+
+def _f1(hits: Integers, events: Integers) -> Floats:
+    return 2 * hits / np.maximum(events, 1)
+
+
+def _choose(trials: Trials) -> Integers:
+    f1 = _f1(trials.hits.sum(axis=0), trials.events.sum(axis=0))
+    return np.full(len(f1), f1.sum(axis=0).argmax())
+
+
+def tags_improve_scores(outputs: Outputs, truth: Spans) -> bool:
+    """Whether the product with the tag ranks a class's frames better than they rank themselves."""
+    sounding = np.zeros(outputs.frames.shape, bool)
+    for clip, column, onset, offset in zip(*truth, strict=True):
+        edges = outputs.edges[clip]
+        of_clip = sounding[outputs.bounds[clip] : outputs.bounds[clip + 1]]
+        of_clip[(edges[1:] > onset) & (edges[:-1] < offset), column] = True
+    plain, weighted = (
+        sum(map(_average_precision, scores.T, sounding.T))
+        for scores in (outputs.frames, outputs.frames * outputs.frame_tags)
+    )
+    return weighted > plain
+
+
+def _average_precision(scores: NDArray[np.floating], sounding: NDArray[np.bool_]) -> float:
+    wanted = np.sort(scores[sounding])
+    found, right = (len(x) - np.searchsorted(x, wanted) for x in (np.sort(scores), wanted))
+    return float(np.mean(right / found)) if len(wanted) else 0.0
