@@ -31,7 +31,7 @@ class Comparison:
     result: TTest | None = None
     """The plain test, over seeds alone."""
     shared_error: SharedError | None = None
-    """Known where the test set is covered too."""
+    """Known where the runs have counts. `covers` says whether the verdict allows for it."""
     p_adjusted: float | None = None
     p_equivalent: float | None = None
     """With a margin, for one that is neither better nor worse. Corrected, like `p_adjusted`."""
@@ -60,7 +60,9 @@ class Comparison:
 
     @property
     def p_crossed(self) -> float | None:
-        return self.p_covered if self.shared_error else None
+        if not (self.result and self.shared_error):
+            return None
+        return max(self.result.p, self.shared_error.added_to(self.result).p)
 
     @property
     def interval(self) -> tuple[float, float] | None:
@@ -92,7 +94,7 @@ class Comparison:
             return None
         if self.covers == "folds":
             return "folds"
-        is_shared = self.shared_error and self.shared_error.variance > 0
+        is_shared = self.tests[-1].standard_error > self.tests[0].standard_error
         return "test set" if is_shared and self.seeds_needed is None else "seeds"
 
     def as_row(self) -> dict[str, Any]:
@@ -117,7 +119,9 @@ class Comparison:
         }
 
     def _beside(self, plain: TTest) -> list[TTest]:
-        return [plain, self.shared_error.added_to(plain)] if self.shared_error else [plain]
+        if self.covers == "seeds" or not self.shared_error:
+            return [plain]
+        return [plain, self.shared_error.added_to(plain)]
 
     def _named(self, *names: str) -> dict[str, Any]:
         return {name: getattr(self, name) for name in names}

@@ -36,7 +36,7 @@ class Protocol:
     covers: Covers = "seeds"
     margin: float | None = None
     """Settings that are shown to differ by less are equivalent."""
-    lower_is_better: bool = False
+    higher_is_better: bool = True
     analysis: Standing = "planned"
     attempts: float = 1
     """All tests made on these runs so far, this family's included, over the size of the family."""
@@ -93,9 +93,8 @@ def decide(
             for name in {name for pair in undecided for name in pair}
         }
         family = [_tested(a, b, samples, protocol) for a, b in undecided]
-        if protocol.covers != "seeds":
-            family = [_crossed(comparison, protocol.covers, left_out) for comparison in family]
-        # So does an equivalent one, which may well be equal and has spent some of its alpha.
+        family = [_crossed(comparison, protocol.covers, left_out) for comparison in family]
+        # An equivalent one stays in the count too: it may be equal, and has spent some alpha.
         differing = sum(c.verdict in ("better", "worse") for c in latest.values())
         judged = _judged(family, protocol, partial(protocol.penalty, len(pairs), number), differing)
         latest |= zip(undecided, judged, strict=True)
@@ -147,11 +146,10 @@ def _crossed(comparison: Comparison, covers: Covers, left_out: LeftOut) -> Compa
     differences = []
     for seed in range(comparison.sample_a.n):
         a, b = left_out(comparison.a, seed), left_out(comparison.b, seed)
-        if a is None or b is None:
-            return replace(comparison, note="a run has no counts, so p covers seeds only")
+        if a is None or b is None or len(a) < 2:
+            note = "without the counts of several test clips for each run, p covers seeds only"
+            return comparison if covers == "seeds" else replace(comparison, note=note)
         differences.append(a - b)
-    if len(differences[0]) < 2:
-        return replace(comparison, note="there is only one test clip, so p covers seeds only")
     return replace(comparison, covers=covers, shared_error=SharedError.of(np.array(differences)))
 
 
@@ -172,7 +170,7 @@ def _judged(
         adjusted = max(adjusted, min(1.0, p * penalty(rank)))
         comparison = replace(family[index], p_adjusted=adjusted)
         if adjusted <= protocol.alpha:
-            is_better = (comparison.tests[0].difference < 0) == protocol.lower_is_better
+            is_better = (comparison.tests[0].difference > 0) == protocol.higher_is_better
             family[index] = replace(comparison, verdict="better" if is_better else "worse")
         else:
             stopped_at = stopped_at or penalty(rank)

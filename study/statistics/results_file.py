@@ -99,7 +99,7 @@ def compare_samples(
 ) -> tuple[list[Comparison], Protocol]:
     if test == "paired" and any(sample.n and not sample.scores for sample in samples.values()):
         raise InputError("A paired test needs a score for each seed. Use welch or student.")
-    protocol = Protocol(metric=metric, test=test, alpha=alpha, lower_is_better=lower_is_better)
+    protocol = Protocol(metric=metric, test=test, alpha=alpha, higher_is_better=not lower_is_better)
     return look(samples, _family(list(samples), control, pairs), protocol), protocol
 
 
