@@ -16,6 +16,7 @@ from sedcore.data.layout import HELD_OUT_SPLITS
 from sedcore.errors import InputError
 from sedcore.scoring.decoding import MEDIAN_SHARE, Decoder, median_window
 from sedcore.scoring.f1 import Clips, span_counts, tags_of
+from sedcore.scoring.gating import tags_improve_scores
 from sedcore.scoring.metrics import METRICS, Findings, Scores, score
 from sedcore.scoring.output_files import (
     holds_frame_scores,
@@ -24,7 +25,7 @@ from sedcore.scoring.output_files import (
 )
 from sedcore.scoring.outputs import Outputs, Probabilities
 from sedcore.scoring.spans import Spans
-from sedcore.scoring.tuning import tags_improve_scores, tune
+from sedcore.scoring.tuning import tune
 
 if TYPE_CHECKING:
     from sedcore.data.corpus import Corpus

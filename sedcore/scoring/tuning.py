@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sedcore.scoring.counts import Integers
-from sedcore.scoring.decoding import Decoder, reaches
+from sedcore.scoring.decoding import THRESHOLD, Decoder, reaches
 from sedcore.scoring.f1 import matched, tally
 from sedcore.scoring.outputs import Outputs
 from sedcore.scoring.spans import Spans, median_filtered, spans_of
@@ -21,6 +21,8 @@ THRESHOLDS = (0.02, 0.05, 0.1, 0.15, 0.2, 0.25, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.
 TAG_THRESHOLDS = (0.0, 0.1, 0.2, 0.35, 0.5, 0.7, 0.9)
 GRID = len(FILTER_SCALES), len(THRESHOLDS), len(TAG_THRESHOLDS)
 FOLDS = 10
+TIE_BREAK = 1e-9
+"""Among equals, the candidate nearest to the published decoding wins."""
 
 Floats = NDArray[np.float64]
 
@@ -34,6 +36,7 @@ class Trials(NamedTuple):
 
 
 def tune(published: Decoder, outputs: Outputs, truth: Spans) -> Decoder:
+    """Chooses each class's filter, frame threshold and tag threshold for event F1."""
     scales, thresholds, tag_thresholds = np.unravel_index(
         _choose(_try_all(published, outputs, truth)), GRID
     )
@@ -84,25 +87,28 @@ def _f1(hits: Integers, events: Integers) -> Floats:
 
 
 def _choose(trials: Trials) -> Integers:
-    f1 = _f1(trials.hits.sum(axis=0), trials.events.sum(axis=0))
-    return np.full(len(f1), f1.sum(axis=0).argmax())
+    """Each class's candidate."""
+    hits, events = (side.sum(axis=0) for side in trials)
+    shared, own = _best(_f1(hits, events))
+    shared_by_fold, own_by_fold = _best(_f1(hits - trials.hits, events - trials.events))
+    supported = _held_out_f1(trials, own_by_fold) > _held_out_f1(trials, shared_by_fold)
+    return np.where(supported, own, shared)
 
 
-def tags_improve_scores(outputs: Outputs, truth: Spans) -> bool:
-    """Whether the product with the tag ranks a class's frames better than they rank themselves."""
-    sounding = np.zeros(outputs.frames.shape, bool)
-    for clip, column, onset, offset in zip(*truth, strict=True):
-        edges = outputs.edges[clip]
-        of_clip = sounding[outputs.bounds[clip] : outputs.bounds[clip + 1]]
-        of_clip[(edges[1:] > onset) & (edges[:-1] < offset), column] = True
-    plain, weighted = (
-        sum(map(_average_precision, scores.T, sounding.T))
-        for scores in (outputs.frames, outputs.frames * outputs.frame_tags)
-    )
-    return weighted > plain
+def _best(f1: Floats) -> tuple[Integers, Integers]:
+    """From (..., classes, candidates): the best candidate for all classes, and for each.
+
+    A class's own F1 and the macro average weigh the same, which keeps it off lucky outliers.
+    """
+    macro = f1.mean(axis=-2, keepdims=True) - TIE_BREAK * _steps_from_published()
+    return macro.argmax(axis=-1), (f1 + macro).argmax(axis=-1)
 
 
-def _average_precision(scores: NDArray[np.floating], sounding: NDArray[np.bool_]) -> float:
-    wanted = np.sort(scores[sounding])
-    found, right = (len(x) - np.searchsorted(x, wanted) for x in (np.sort(scores), wanted))
-    return float(np.mean(right / found)) if len(wanted) else 0.0
+def _held_out_f1(trials: Trials, chosen: Integers) -> Floats:
+    """Each class's F1 where every fold is decoded with what the other folds chose."""
+    return _f1(*(np.take_along_axis(x, chosen[..., None], -1).sum(axis=(0, 2)) for x in trials))
+
+
+def _steps_from_published() -> Integers:
+    published = FILTER_SCALES.index(1), THRESHOLDS.index(THRESHOLD), TAG_THRESHOLDS.index(THRESHOLD)
+    return np.asarray(abs(np.indices(GRID).reshape(3, -1).T - published).sum(axis=1))

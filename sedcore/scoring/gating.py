@@ -1,0 +1,32 @@
+"""Whether a model's frame scores need its tags.
+
+A masked loss leaves the frames of absent classes untrained, and then only the tag keeps them low.
+The choice rests on average precision over frames, which like PSDS has no threshold, but costs
+milliseconds and needs no extra.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sedcore.scoring.outputs import Outputs
+from sedcore.scoring.spans import Spans
+
+
+def tags_improve_scores(outputs: Outputs, truth: Spans) -> bool:
+    """Whether the product with the tag ranks a class's frames better than they rank themselves."""
+    sounding = np.zeros(outputs.frames.shape, bool)
+    for clip, column, onset, offset in zip(*truth, strict=True):
+        edges = outputs.edges[clip]
+        of_clip = sounding[outputs.bounds[clip] : outputs.bounds[clip + 1]]
+        of_clip[(edges[1:] > onset) & (edges[:-1] < offset), column] = True
+    plain, weighted = (
+        sum(map(_average_precision, scores.T, sounding.T))
+        for scores in (outputs.frames, outputs.frames * outputs.frame_tags)
+    )
+    return weighted > plain
+
+
+def _average_precision(scores: NDArray[np.floating], sounding: NDArray[np.bool_]) -> float:
+    wanted = np.sort(scores[sounding])
+    found, right = (len(x) - np.searchsorted(x, wanted) for x in (np.sort(scores), wanted))
+    return float(np.mean(right / found)) if len(wanted) else 0.0
