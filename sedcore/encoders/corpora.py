@@ -1,0 +1,102 @@
+"""From an encoder's name to a corpus with embeddings."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from sedcore.data.corpus import Corpus
+from sedcore.data.embeddings import GIVEN, Embeddings, Vectors
+from sedcore.encoders.frozen import Frozen, Weights
+from sedcore.encoders.given import Given, find_given, given_clips
+from sedcore.encoders.pieces import Cutting, Piece, in_jobs, piece_seconds
+from sedcore.encoders.pretrained import Pretrained, find_pretrained
+from sedcore.encoders.store import Part, cached_embeddings
+from sedcore.files import digest
+from sedcore.hardware import best_device, resolve_precision
+from sedcore.progress import Track, silently
+
+Source = Pretrained | Given
+Run = Callable[[Weights, Iterator[list[Piece]]], Iterable[tuple[list[Piece], list[Vectors]]]]
+"""Gives each job back with its pieces' vectors, in order."""
+
+
+class _Clip(NamedTuple):
+    first_frame: int
+    split: str
+    number: int
+    path: Path
+    content: str
+
+
+def resolve(name: str, corpus: Corpus, track: Track = silently) -> Source:
+    """Finds and checks an encoder: a Hugging Face name, a folder, or "given".
+
+    The result's `identity` changes whenever the same audio would get other embeddings.
+    """
+    return find_given(corpus, track) if name == GIVEN else find_pretrained(name)
+
+
+def run_here(
+    weights: Weights, jobs: Iterator[list[Piece]]
+) -> Iterator[tuple[list[Piece], list[Vectors]]]:
+    device = best_device()
+    frozen = Frozen(weights, device, resolve_precision("auto", device))
+    return ((job, frozen.embed(job)) for job in jobs)
+
+
+def with_embeddings(
+    corpus: Corpus, encoder: Source, track: Track = silently, run: Run = run_here
+) -> Corpus:
+    """The corpus with its embeddings. `run` is called only if the cache lacks some."""
+    clips = sorted(
+        _Clip(int(start), name, number, split.paths[number], split.contents[number])
+        for name, split in corpus.splits.items()
+        for number, start in enumerate(split.starts)
+    )
+    seconds = piece_seconds(corpus.window, corpus.features.frame_seconds)
+
+    def compute(missing: list[int]) -> Iterator[Part]:
+        wanted = [clips[place] for place in missing]
+        if isinstance(encoder, Given):
+            parts, doing = _copied(corpus, encoder, wanted), "Reading embeddings"
+        else:
+            parts, doing = _computed(encoder, seconds, wanted, run), "Computing embeddings"
+        return _tracked(parts, len(wanted), doing, track)
+
+    home = os.path.commonpath([clip.path.absolute().parent for clip in clips])
+    keys = [digest(encoder.identity, seconds, clip.content) for clip in clips]
+    if isinstance(encoder, Given):  # two clips with the same audio may bring different arrays
+        keys = [digest(key, clip.split, clip.number) for key, clip in zip(keys, clips, strict=True)]
+    stored = cached_embeddings(digest(home, encoder.encoder.name), keys, compute)
+    first_frames = np.array([clip.first_frame for clip in clips])
+    embeddings = Embeddings(encoder.encoder, *stored, first_frames, corpus.features.frame_seconds)
+    return replace(corpus, embeddings=embeddings)
+
+
+def _tracked(parts: Iterator[Part], clips: int, doing: str, track: Track) -> Iterator[Part]:
+    """Counts clips, each of which may come in several parts."""
+    for _ in track(range(clips), clips, doing):
+        while not (part := next(parts)).is_last:
+            yield part
+        yield part
+    yield from parts  # none is left, but whatever made them has to end
+
+
+def _computed(encoder: Pretrained, seconds: int, clips: list[_Clip], run: Run) -> Iterator[Part]:
+    weights = Weights.read(encoder)
+    cutting = Cutting.of(weights.outline(), seconds)
+    for job, results in run(weights, in_jobs((clip.path for clip in clips), cutting)):
+        for piece, vectors in zip(job, results, strict=True):
+            yield Part(vectors, cutting.step_seconds, piece.is_last)
+
+
+def _copied(corpus: Corpus, encoder: Given, clips: list[_Clip]) -> Iterator[Part]:
+    with ExitStack() as files:
+        given = given_clips(corpus, files)
+        for clip in clips:
+            yield Part(given[clip.split, clip.number].vectors(), encoder.step_seconds, is_last=True)

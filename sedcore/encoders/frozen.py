@@ -1,0 +1,106 @@
+"""An encoder's weights as plain arrays, which can travel to a worker, and the encoder at work."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from safetensors import SafetensorError
+from torch import nn
+
+from sedcore.data.embeddings import Vectors
+from sedcore.data.gathering import shared_tensor
+from sedcore.encoders.family import Family, Json, family_of
+from sedcore.encoders.pieces import Piece
+from sedcore.encoders.pretrained import CONFIG, PREPROCESSOR, Pretrained, read_json
+from sedcore.errors import InputError
+from sedcore.hardware import Precision, autocast
+
+PIECES_PER_BATCH = {"cpu": 4, "cuda": 16}
+
+
+@dataclass(frozen=True)
+class Weights:
+    config: Json
+    preprocessor: Json
+    arrays: dict[str, NDArray[np.float32]]
+
+    @classmethod
+    def read(cls, pretrained: Pretrained) -> "Weights":
+        folder = pretrained.folder
+        config = read_json(folder / CONFIG)
+        preprocessor = read_json(folder / PREPROCESSOR) if (folder / PREPROCESSOR).exists() else {}
+        return cls(config, preprocessor, _read_arrays(family_of(config), folder))
+
+    @property
+    def size(self) -> int:
+        return sum(array.nbytes for array in self.arrays.values())
+
+    def outline(self) -> Family:
+        """The encoder without memory for its weights."""
+        with torch.device("meta"):
+            return family_of(self.config)(self.config, self.preprocessor)
+
+
+class Frozen:
+    def __init__(self, weights: Weights, device: torch.device, precision: Precision) -> None:
+        self._device, self._precision = device, precision
+        self.family = weights.outline()
+        state = {name: shared_tensor(array, device) for name, array in weights.arrays.items()}
+        self.family.model.load_state_dict(state, assign=True)
+        self.family.eval().requires_grad_(False)
+        for module in self.family.modules():
+            if isinstance(module, nn.Linear):  # once, where autocast would do it for every batch
+                module.to(getattr(torch, precision))
+
+    @torch.inference_mode()
+    def embed(self, pieces: Sequence[Piece]) -> list[Vectors]:
+        """Only pieces of one length share a batch, so no padding reaches a piece's attention."""
+        by_length, vectors = defaultdict(list), {}
+        for index, piece in enumerate(pieces):
+            by_length[len(piece.samples)].append(index)
+        size = PIECES_PER_BATCH[self._device.type]
+        for indices in by_length.values():
+            for batch in (indices[first : first + size] for first in range(0, len(indices), size)):
+                samples = torch.from_numpy(np.stack([pieces[index].samples for index in batch]))
+                with autocast(self._device, self._precision):
+                    embedded = self.family(samples.to(self._device))
+                vectors.update(zip(batch, embedded.half().cpu().numpy(), strict=True))
+        return [vectors[index][piece.repeated_steps :] for index, piece in enumerate(pieces)]
+
+
+def _read_arrays(family: type[Family], folder: Path) -> dict[str, NDArray[np.float32]]:
+    try:
+        with _quiet_transformers():
+            model, report = family.pretrained_class.from_pretrained(
+                folder, dtype=torch.float32, local_files_only=True, output_loading_info=True
+            )
+    except (OSError, RuntimeError, ValueError, SafetensorError) as error:
+        cause = str(error).partition("\n")[0].rstrip(".")
+        raise InputError(
+            f"The encoder's weights in {folder} are damaged or do not fit its {CONFIG} ({cause})."
+        ) from None
+    if missing := sorted(key for key in report["missing_keys"] if key.startswith(family.part)):
+        raise InputError(f"The encoder in {folder} lacks weights, such as {missing[0]}.")
+    state = model.get_submodule(family.part).state_dict()
+    return {name: tensor.numpy() for name, tensor in state.items()}
+
+
+@contextmanager
+def _quiet_transformers() -> Iterator[None]:
+    """It would list the classifier's weights, which an encoder has no use for, as unexpected."""
+    from transformers.utils import logging
+
+    verbosity, bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
+    logging.set_verbosity_error()
+    logging.disable_progress_bar()
+    try:
+        yield
+    finally:
+        logging.set_verbosity(verbosity)
+        if bars:
+            logging.enable_progress_bar()
