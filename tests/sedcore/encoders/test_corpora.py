@@ -1,0 +1,54 @@
+import subprocess
+import sys
+
+import numpy as np
+import soundfile
+
+from sedcore.data.audio import read_audio
+from sedcore.data.features import FeatureSettings
+from sedcore.data.listing import list_corpus
+from sedcore.data.loading import load_corpus
+from sedcore.encoders import resolve, with_embeddings
+from sedcore.encoders.corpora import run_here
+from sedcore.encoders.frozen import Weights
+from sedcore.encoders.pieces import Piece
+from tests.support.corpora import load
+from tests.support.encoders import DIMS, random_whisper
+
+
+def test_every_clip_has_its_own_steps_and_only_new_audio_is_computed(own_corpus, tmp_path):
+    corpus = load(own_corpus)
+    encoder, pieces = resolve(str(random_whisper(tmp_path / "whisper")), corpus), []
+
+    def counting(weights, jobs):
+        for job, vectors in run_here(weights, jobs):
+            pieces.extend(job)
+            yield job, vectors
+
+    with_embeddings(corpus, encoder)
+    path = corpus.splits["strong"].paths[4]
+    samples, rate = soundfile.read(path)
+    soundfile.write(path, np.concatenate([samples[::-1], samples, samples[:rate]]), rate)
+    corpus = load(own_corpus)
+    embeddings = with_embeddings(corpus, encoder, run=counting).embeddings
+    other_view = load_corpus(list_corpus(own_corpus), FeatureSettings(hop_ms=16))
+    with_embeddings(other_view, encoder, run=counting)
+
+    assert [piece.repeated_steps for piece in pieces] == [0, 0, 12]
+    assert (embeddings.step_seconds, embeddings.shape) == (0.08, (2, DIMS))
+    clips = [(split, 4) for split in corpus.splits.values()]
+    job = [Piece(read_audio(split.paths[n], 16_000)[:32_000], 0, True) for split, n in clips]
+    _, expected = next(run_here(Weights.read(encoder), iter([job])))
+    for (split, n), vectors in zip(clips, expected, strict=True):
+        rows = embeddings.rows(split.starts[n : n + 1], np.array([corpus.window]), corpus.window)
+        np.testing.assert_allclose(embeddings.vectors[rows[0]], vectors, atol=0.1)
+
+
+def test_finding_an_encoder_does_not_import_transformers(tmp_path):
+    program = (
+        "import sys, sedcore.encoders, study.execution.embedding;"
+        "sedcore.encoders.resolve(sys.argv[1], None);"
+        "sys.exit(bool({'transformers', 'huggingface_hub', 'h5py'} & set(sys.modules)))"
+    )
+
+    subprocess.run([sys.executable, "-c", program, random_whisper(tmp_path)], check=True)
