@@ -23,6 +23,9 @@ from sedcore.progress import Track
 BEHAVIOUR = 1
 """Raise it when the same files give other embeddings."""
 
+BASELINE_STEPS, BASELINE_SECONDS = 496, 10.0
+"""The baseline pads every clip to this length, however short a corpus's clips are."""
+
 MOST_LAYERS = 64
 SHORTEST_STEP: Seconds = 0.0095
 SLACK: Seconds = 0.25
@@ -102,8 +105,10 @@ def as_vectors(array: NDArray[Any], place: str) -> Vectors:
 
 
 def step_length(clips: Sequence[GivenClip], steps: Sequence[int], usual_clip: Seconds) -> Seconds:
-    """Arrays of one size are padded to the usual clip, as the baseline's are. Others fit theirs."""
+    """Arrays of one size are padded to the usual clip. Others last as long as their own."""
     padded = len(set(steps)) == 1
+    if set(steps) == {BASELINE_STEPS}:
+        usual_clip = BASELINE_SECONDS
     spans = [usual_clip if padded else clip.duration for clip in clips]
     step = float(np.median(np.divide(spans, steps)))
     if step < SHORTEST_STEP:

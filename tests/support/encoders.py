@@ -20,6 +20,9 @@ def random_whisper(folder, seed=0, **saving):
         decoder_ffn_dim=8,
         vocab_size=4,
         pad_token_id=0,
+        bos_token_id=1,
+        eos_token_id=2,
+        decoder_start_token_id=3,
         init_std=0.3,
     )
     transformers.WhisperModel(config).save_pretrained(folder, **saving)

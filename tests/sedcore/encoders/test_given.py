@@ -115,7 +115,8 @@ def test_missing_embeddings_are_named(corpus, tmp_path):
 def test_the_step_comes_from_the_usual_clip_if_arrays_are_padded_and_else_from_each():
     clips = [GivenClip("here", duration, None) for duration in (10.0, 10.0, 4.0)]
 
-    assert step_length(clips, [496] * 3, usual_clip=10.0) == 10 / 496
+    assert step_length(clips, [250] * 3, usual_clip=10.0) == 0.04
+    assert step_length(clips[2:], [496], usual_clip=4.0) == 10 / 496
     assert step_length(clips, [250, 250, 99], usual_clip=10.0) == 0.04
     with pytest.raises(InputError, match="cover 10 s, but the audio lasts 60 s"):
         step_length([*clips, GivenClip("here", 60.0, None)], [496] * 4, usual_clip=10.0)
