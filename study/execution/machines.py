@@ -1,117 +1,121 @@
-"""Where a study's runs go. An embedded Ray starts only once there is something to run."""
+"""Where a study's jobs go: this machine, a SLURM job's nodes, or a running Ray cluster."""
 
-import time
-from collections.abc import Callable, Mapping
+import os
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
-from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
-from typing import Any
-
-import joblib
-import psutil
-import torch
+from typing import TYPE_CHECKING, Any
 
 from sedcore.errors import counted
-from sedcore.hardware import has_bfloat16
-from study.execution.ray_start import embedded_ray, joined_ray, running_cluster
-from study.execution.resources import Allocation, Node, describe
+from study.execution import slurm
+from study.execution.autoscaler import wait_for_workers
+from study.execution.capacity import Capacity
+from study.execution.pool import Pool
+from study.execution.private_ray import PrivateRay
+from study.execution.ray_start import joined_ray, running_cluster
+from study.execution.resources import Allocation, Needs, Node, describe
+from study.execution.survey import Survey
 
-OBJECT_STORE_SHARE = 0.3  # what Ray sets aside of the free memory
-NODE_LIST_SECONDS = 5.0
+if TYPE_CHECKING:
+    from search_spaces.schema import Resources
 
-
-def this_node() -> Node:
-    gpus = torch.cuda.device_count()
-    cards = [torch.cuda.get_device_properties(index) for index in range(gpus)]
-    return Node(
-        cpus=joblib.cpu_count(),
-        memory=psutil.virtual_memory().available * (1 - OBJECT_STORE_SHARE),
-        gpus=gpus,
-        gpu_memory=min((card.total_memory for card in cards), default=0),
-        cpu_bfloat16=has_bfloat16(torch.device("cpu")),
-        gpu_bfloat16=bool(gpus) and has_bfloat16(torch.device("cuda")),
-    )
+MOST_DEMANDED_JOBS = 1000  # as many as the autoscaler looks at
 
 
 class Machines(ExitStack):
-    def __init__(self, user_files: Mapping[Path, Path]) -> None:
-        super().__init__()
-        self.cluster = running_cluster()
-        self._user_files = user_files
-        self._started = False
-        self._shared: dict[object, Any] = {}
-        self._listed: tuple[float, list[Node]] = -NODE_LIST_SECONDS, []
+    """Workers import `user_files`, given by relative path, and not what is on disk by then."""
 
-    def start(self) -> None:
-        if not self._started:
-            self._started = True
-            self.enter_context(
-                joined_ray(self.cluster, self._user_files)
-                if self.cluster
-                else embedded_ray(joblib.cpu_count(), self._user_files)
-            )
-            self.callback(self._shared.clear)
+    def __init__(
+        self,
+        user_files: Mapping[Path, bytes],
+        warn: Callable[[str], None] = lambda message: None,
+        *,
+        uses_torch: bool = True,
+    ) -> None:
+        super().__init__()
+        self._user_files, self._warn, self._uses_torch = user_files, warn, uses_torch
+        self._job = slurm.Job.current()
+        self.cluster = running_cluster(in_slurm_job=bool(self._job))
+        self.is_local = not self.cluster and (
+            not self._job or self._job.is_this_machine or os.environ.get("RAY_ADDRESS") == "local"
+        )
+        self._private: PrivateRay | None = None
+        self._is_connected = False
+        self._shared: dict[object, Any] = {}
+        self._demanded: tuple[Allocation, int] | None = None
+
+    def start(self, preload: Sequence[str] = ()) -> None:
+        """Returns at once. Meanwhile a private Ray starts, and its workers import `preload`."""
+        if not self.cluster and self._private is None:
+            self._private = self.enter_context(PrivateRay(self._user_files, self._uses_torch))
+            self._private.start(self._here, None if self.is_local else self._job, preload)
+
+    def connect(self) -> None:
+        """Returns once Ray takes work."""
+        if self._is_connected:
+            return
+        self.start()
+        if self._private is not None:
+            self._private.connect(self._warn)
+        elif self.cluster:
+            self.enter_context(joined_ray(self.cluster, self._user_files))
+            self.callback(self._withdraw_demand)
+            wait_for_workers(self._warn)
+        self.callback(self._shared.clear)
+        self._is_connected = True
+
+    @cached_property
+    def _here(self) -> Capacity:
+        return Capacity.here(self._uses_torch)
+
+    @cached_property
+    def _this_node(self) -> Node:
+        for note in self._here.notes:
+            self._warn(note)
+        return self._here.as_node(self._uses_torch)
+
+    @cached_property
+    def _survey(self) -> Survey:
+        self.connect()
+        return Survey(self._uses_torch, self._warn)
 
     def survey(self) -> list[Node]:
-        """The nodes that can take runs, with what each one's hardware can do."""
-        if not self.cluster:
-            return [this_node()]
-        self.start()
-        import ray
-        from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
+        """The nodes that can take jobs now."""
+        return [self._this_node] if self.is_local else self._survey.nodes()
 
-        nodes = _ray_nodes()
-        probe = ray.remote(num_cpus=0)(_probe)
-        found = [
-            probe.options(scheduling_strategy=NodeAffinitySchedulingStrategy(name, False)).remote()
-            for name in nodes
-        ]
-        return [
-            replace(hardware, cpus=node.cpus, gpus=node.gpus, memory=node.memory)
-            for node, hardware in zip(nodes.values(), ray.get(found), strict=True)
-        ]
-
-    def describe(self, nodes: list[Node]) -> str:
+    def describe(self) -> str:
+        nodes = self.survey()
+        size = f"{counted(len(nodes), 'node')}, {describe(nodes)}"
         if self.cluster:
-            size = f"{counted(len(nodes), 'node')}, {describe(nodes)}"
             return f"the Ray cluster at {self.cluster}: {size}"
+        if self._job:
+            return f"SLURM job {self._job.id}: {size}"
         return f"this machine: {describe(nodes)} (for a cluster, add --cluster cluster.yaml)"
 
-    def slots(self, allocation: Allocation) -> int:
-        """How many runs fit now. Nodes may die or join while a study runs."""
-        if time.monotonic() - self._listed[0] >= NODE_LIST_SECONDS:
-            self._listed = time.monotonic(), list(_ray_nodes().values())
-        return allocation.slots(self._listed[1])
+    def pool(self, wanted: "Resources", needs: Needs) -> Pool:
+        return Pool(self, wanted, needs)
 
     def share(self, name: object, load: Callable[[], object]) -> Any:
         """A reference to a value in Ray's object store, which copies it to each node once."""
+        self.connect()
         import ray
 
         if name not in self._shared:
             self._shared[name] = ray.put(load())
         return self._shared[name]
 
-    def submit(self, task: Callable[..., Any], allocation: Allocation, *arguments: object) -> Any:
-        """Starts a function of `trainables.tasks` with the resources of a run."""
-        import ray
+    def demand(self, allocation: Allocation, jobs: int) -> None:
+        demand = allocation, min(jobs, MOST_DEMANDED_JOBS)
+        if self.cluster and demand != self._demanded:
+            self.connect()
+            from ray.autoscaler.sdk import request_resources
 
-        needs = {"num_cpus": allocation.cpus, "num_gpus": allocation.gpus}
-        remote = ray.remote(**needs, memory=int(allocation.memory))(task)  # type: ignore[call-overload]
-        return remote.remote(allocation.cpus, *arguments)
+            self._demanded = demand
+            request_resources(bundles=[allocation.bundle] * demand[1])  # type: ignore[list-item]
 
+    def _withdraw_demand(self) -> None:
+        """A request outlives its driver, and would keep paid machines up."""
+        from ray.autoscaler.sdk import request_resources
 
-def _probe() -> Node:
-    import os
-
-    os.environ.pop("CUDA_VISIBLE_DEVICES", None)  # this task reserves no card, but looks at them
-    return this_node()
-
-
-def _ray_nodes() -> dict[str, Node]:
-    import ray
-
-    resources = {node["NodeID"]: node["Resources"] for node in ray.nodes() if node["Alive"]}
-    return {
-        name: Node(int(has.get("CPU", 0)), has.get("memory", 0), int(has.get("GPU", 0)))
-        for name, has in resources.items()
-    }
+        request_resources(bundles=[])

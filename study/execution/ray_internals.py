@@ -1,0 +1,38 @@
+"""Every use of a private name of Ray's. Each has a test that fails when the name changes."""
+
+from typing import Any
+
+
+def start_node(options: dict[str, Any]) -> Any:
+    """A head, or with `gcs_address` a node that joins one. Its ports are any that are free.
+
+    `ray.init` and `ray start` always add the dashboard's server, which asks cloud metadata
+    addresses where it is running, and two monitors that a private Ray has no use for.
+    """
+    from ray._private.node import Node
+    from ray._private.parameter import RayParams
+
+    del Node.start_api_server  # raises, should a later Ray start it by another name
+    Node.start_api_server = lambda *_, **__: None  # type: ignore[method-assign]
+    parameters = RayParams(no_monitor=True, include_log_monitor=False, **options)
+    return Node(parameters, head="gcs_address" not in options, shutdown_at_exit=False)
+
+
+def allow_other_machines(allowed: bool) -> bool:
+    """Ray reads its variable for this only on import. Returns the setting as it was."""
+    from ray._private import ray_constants
+
+    before, ray_constants.ENABLE_RAY_CLUSTER = ray_constants.ENABLE_RAY_CLUSTER, allowed
+    return bool(before)
+
+
+def job_without_driver_paths() -> Any:
+    """Ray would put the driver's working folder first on the workers' path, before shipped code."""
+    from ray.job_config import JobConfig
+
+    class Job(JobConfig):
+        def _serialize(self) -> Any:
+            self._py_driver_sys_path.clear()
+            return super()._serialize()
+
+    return Job()
