@@ -135,8 +135,12 @@ def describe(nodes: Sequence[Node]) -> str:
     return f"{counted(cpus, 'CPU')}, {counted(gpus, 'GPU')}"
 
 
-def allocate(nodes: Sequence[Node], wanted: "Resources", needs: Needs) -> Allocation:
+def allocate(
+    nodes: Sequence[Node], wanted: "Resources", needs: Needs, corpus: int = 0
+) -> Allocation:
     """On the cards if there are any, unless the study says otherwise."""
+    if isinstance(needs, int):
+        needs = Needs(12 * needs, 12 * needs + corpus)
     nodes = [node for node in nodes if node.cpus]
     on_cards = any(node.gpus for node in nodes) if wanted.gpus is None else wanted.gpus > 0
     allocation = (_on_cards if on_cards else _on_cpus)(nodes, wanted, needs)
