@@ -38,9 +38,7 @@ class PlainCnn(Cnn):
 
 
 class _Plain(Trainer[Any]):
-    def __init__(self, *arguments: Any) -> None:
-        super().__init__(*arguments)
-        self.optimiser = torch.optim.Adam(self.models.parameters(), self.config.learning_rate)
+    can_fuse = False
 
 
 class _PlainTagging(_Plain, TaggingTrainer[Any]):

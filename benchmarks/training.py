@@ -10,8 +10,8 @@ from sedcore.data.features import FeatureSettings
 from sedcore.data.labels import Event
 from sedcore.hardware import best_device, keep_freed_memory
 from sedcore.training.distillation import Distillation, DistillationConfig
+from sedcore.training.ensemble import EnsemblePredictions
 from sedcore.training.guided import GuidedConfig, GuidedLearning
-from sedcore.training.teacher import TeacherPredictions
 
 CLASSES = tuple("abcdefghij")
 FRAMES = 500
@@ -67,7 +67,7 @@ def _distillation_epoch(plain: bool) -> float:
     config = DistillationConfig(precision="float32" if plain else "auto")
     corpus, clips = _corpus(config.features), sum(SIXTEENTH_OF_DCASE.values())
     frames = np.random.default_rng(0).random((clips, FRAMES, len(CLASSES)), np.float32)
-    teacher = TeacherPredictions(frames[:, 0] ** 4, frames.astype(np.float16))
+    teacher = EnsemblePredictions(frames[:, 0] ** 4, frames.astype(np.float16))
     method = PlainDistillation if plain else Distillation
     trainer = method(config, corpus, 0, _ready(plain), teacher)
     trainer.epoch = 1  # the first of a generation, which ranks the unlabelled clips

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from sedcore.errors import require
 from sedcore.models.block import ConvBlock
 from sedcore.models.head import DisentangledAttention, features_per_class
-from sedcore.models.network import BandNorm, Logits, Network
+from sedcore.models.network import BandNorm, Logits, Network, at_frame_rate, without_autocast
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -86,9 +86,7 @@ class Cnn(Network, architecture="cnn"):
             features = features + self.shape.input_noise * torch.randn_like(features)
         maps = self.blocks(features[..., None].permute(0, 3, 1, 2))
         stride = math.prod(self.shape.time_pools)
-        with torch.autocast(maps.device.type, enabled=False):
+        with without_autocast(maps.device):
             encoded = maps.permute(0, 2, 3, 1).flatten(2).to(features.dtype)
             clip, frame = self.head(encoded, valid[:, ::stride])
-        if stride > 1:
-            frame = frame[:, torch.arange(valid.shape[1], device=frame.device) // stride]
-        return Logits(clip, frame)
+        return Logits(clip, at_frame_rate(frame, stride, valid.shape[1]))

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from sedcore.hardware import has_bfloat16
-from sedcore.models.network import BandNorm, Logits, Network, attention_over_time
+from sedcore.models.network import BandNorm, Logits, Network, attention_over_time, without_autocast
 
 
 class Lstm(Network, architecture="lstm"):
@@ -20,7 +20,7 @@ class Lstm(Network, architecture="lstm"):
     def forward(self, features: Tensor, valid: Tensor) -> Logits:
         with _recurrence_context(features.device):
             states, _ = self.lstm(self.input_norm(features))
-        with torch.autocast(states.device.type, enabled=False):
+        with without_autocast(states.device):
             states = states.to(features.dtype)
             frame = self.frame(states)
             weights = attention_over_time(self.attention(states), valid)

@@ -1,7 +1,9 @@
 """What every network takes and gives."""
 
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any, ClassVar, NamedTuple
 
+import torch
 from torch import Tensor, nn
 
 
@@ -21,6 +23,8 @@ class Network(nn.Module):
 
     known: ClassVar[dict[str, type["Network"]]] = {}
     architecture: ClassVar[str]
+    reads_embeddings = False
+    """If true, `forward` takes a third argument: embeddings (clips, steps, layers, dims)."""
 
     def __init_subclass__(cls, architecture: str | None = None) -> None:
         cls.architecture = architecture or f"{cls.__module__}:{cls.__qualname__}"
@@ -29,9 +33,6 @@ class Network(nn.Module):
     def __init__(self, **arguments: Any) -> None:
         super().__init__()
         self.arguments = arguments
-
-    def forward(self, features: Tensor, valid: Tensor) -> Logits:
-        raise NotImplementedError
 
 
 class BandNorm(nn.BatchNorm1d):
@@ -44,3 +45,14 @@ class BandNorm(nn.BatchNorm1d):
 def attention_over_time(logits: Tensor, valid: Tensor) -> Tensor:
     """Weights (clips, frames, classes) that sum to 1 over each clip's real frames."""
     return logits.masked_fill(~valid[..., None], float("-inf")).softmax(dim=1)
+
+
+def without_autocast(device: torch.device) -> AbstractContextManager[object]:
+    return nullcontext() if device.type == "meta" else torch.autocast(device.type, enabled=False)
+
+
+def at_frame_rate(logits: Tensor, stride: int, frames: int) -> Tensor:
+    """Undoes pooling in time: each of the input's frames gets the logits of its pool."""
+    if stride == 1:
+        return logits
+    return logits[:, torch.arange(frames, device=logits.device) // stride]

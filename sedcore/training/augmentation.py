@@ -8,18 +8,19 @@ from sedcore.scoring.decoding import THRESHOLD
 MASKS_PER_CLIP = 2
 
 
-def _uniform(shape: tuple[int, ...], generator: Generator) -> Tensor:
-    return torch.rand(shape, generator=generator, device=generator.device)
+def uniform(shape: tuple[int, ...], generator: Generator, beside: Tensor) -> Tensor:
+    return torch.rand(shape, generator=generator, device=beside.device)
 
 
 def random_lengths(longest: Tensor, generator: Generator) -> Tensor:
     """Standard SpecAugment: (clips, 2) lengths, uniform from 0 to each clip's `longest`."""
-    return (_uniform((len(longest), MASKS_PER_CLIP), generator) * (longest[:, None] + 1)).long()
+    shares = uniform((len(longest), MASKS_PER_CLIP), generator, longest)
+    return (shares * (longest[:, None] + 1)).long()
 
 
 def class_lengths(tags: Tensor, length_of_class: Tensor, generator: Generator) -> Tensor:
     """The poster's variant: the lengths of each clip's two highest present classes, else 0."""
-    shuffle = _uniform(tags.shape, generator).argsort(dim=1)  # breaks ties at random
+    shuffle = uniform(tags.shape, generator, tags).argsort(dim=1)  # breaks ties at random
     scores, ranks = tags.gather(1, shuffle).sort(dim=1, descending=True, stable=True)
     classes = shuffle.gather(1, ranks[:, :MASKS_PER_CLIP])
     return length_of_class[classes] * (scores[:, :MASKS_PER_CLIP] >= THRESHOLD)
@@ -28,7 +29,7 @@ def class_lengths(tags: Tensor, length_of_class: Tensor, generator: Generator) -
 def place_masks(lengths: Tensor, extent: Tensor, size: int, generator: Generator) -> Tensor:
     """(clips, size), true under masks of these `lengths`, each within its clip's `extent`."""
     lengths = lengths.minimum(extent[:, None])
-    starts = (_uniform(lengths.shape, generator) * (extent[:, None] - lengths + 1)).long()
+    starts = (uniform(lengths.shape, generator, lengths) * (extent[:, None] - lengths + 1)).long()
     offsets = torch.arange(size, device=lengths.device) - starts[..., None]
     return ((offsets >= 0) & (offsets < lengths[..., None])).any(dim=1)
 

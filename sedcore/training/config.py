@@ -50,3 +50,15 @@ class TrainingConfig:
         known = f"among {', '.join(METRICS)}"
         require(self, "select_by", self.select_by in METRICS, known)
         require(self, "extra_metrics", set(self.extra_metrics) <= set(METRICS), known)
+
+
+@dataclass(frozen=True, kw_only=True)
+class EncoderConfig(TrainingConfig):
+    """For a method that can read the embeddings of a frozen encoder."""
+
+    encoder: str | None = None
+    """A Hugging Face name, a folder, or `given` for the embeddings that the corpus brings."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require(self, "encoder", self.encoder != "", "a model's name, a folder or null")

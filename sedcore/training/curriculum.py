@@ -9,9 +9,9 @@ from torch import Tensor
 Order = Literal["easy", "hard", "all"]
 
 
-def difficulty(teacher_tags: Tensor, student_tags: Tensor) -> Tensor:
+def difficulty(ensemble_tags: Tensor, student_tags: Tensor) -> Tensor:
     """The poster's μ: for each clip, the largest disagreement over the classes."""
-    return (teacher_tags - student_tags).abs().amax(dim=1)
+    return (ensemble_tags - student_tags).abs().amax(dim=1)
 
 
 def share_in_use(epoch: int, epochs: int, stages: Sequence[float]) -> float:

@@ -14,7 +14,7 @@ from torch import Tensor, nn
 from sedcore.data.corpus import Corpus
 from sedcore.data.features import FeatureSettings
 from sedcore.data.windows import Indices, Windows
-from sedcore.errors import require, require_positive
+from sedcore.errors import InputError, require, require_positive
 from sedcore.models.lstm import Lstm
 from sedcore.scoring.decoding import THRESHOLD
 from sedcore.training.augmentation import blank_out, class_lengths, place_masks, random_lengths
@@ -77,7 +77,8 @@ class Distillation(Trainer[DistillationConfig]):
     config_type = DistillationConfig
     quick = QUICK
     needs_unlabeled = True
-    needs_teacher = True
+    needs_ensemble = needs_teacher = True
+    behaviour = 1
 
     def model_builders(self) -> Mapping[str, Callable[[], nn.Module]]:
         return {
@@ -90,16 +91,29 @@ class Distillation(Trainer[DistillationConfig]):
         }
 
     @classmethod
+    def unread_fields(cls, config: DistillationConfig) -> set[str]:
+        unread_if = {
+            "stages": config.order == "all",
+            "generation_epochs": config.order == "all",
+            "segment_buffer_ms": config.mask != "segment",
+            "custom_mask_share": config.augmentation != "custom",
+            "time_mask_share": config.augmentation != "standard",
+            "band_mask_share": config.augmentation == "none",
+        }
+        return super().unread_fields(config) | {name for name, holds in unread_if.items() if holds}
+
+    @classmethod
     def activations(cls, config: DistillationConfig, corpus: Corpus) -> int:
         return 6 * config.units * config.layers * corpus.window
 
     @cached_property
     def targets(self) -> tuple[Tensor, Tensor]:
-        """Tags and frames of each window: true labels where they exist, else the teacher's."""
-        assert self.teacher is not None
-        soft_tags = torch.tensor(self.teacher.tags, device=self.device)
+        """Tags and frames of each window: true labels where they exist, else the ensemble's."""
+        if self.ensemble is None:
+            raise InputError("distillation needs the predictions of an ensemble.")
+        soft_tags = torch.tensor(self.ensemble.tags, device=self.device)
         tags = torch.where(self.data.labelled[:, None], self.data.tags, soft_tags)
-        frames = torch.tensor(self.teacher.frames, device=self.device)
+        frames = torch.tensor(self.ensemble.frames, device=self.device)
         frames *= (tags >= THRESHOLD)[:, None]
         frames[self.data.strong] = torch.from_numpy(self.data.strong_frames).to(frames)
         return tags, frames
@@ -124,8 +138,8 @@ class Distillation(Trainer[DistillationConfig]):
         if (self.epoch - 1) % config.generation_epochs == 0 or not self.memory:
             windows = Windows(*(column[unlabeled] for column in self.data.windows))
             student_tags, _ = self.detector.probabilities(self.data.reader(windows))
-            teacher_tags = self.targets[0][unlabeled].cpu()
-            self.memory["difficulty"] = difficulty(teacher_tags, torch.from_numpy(student_tags))
+            ensemble_tags = self.targets[0][unlabeled].cpu()
+            self.memory["difficulty"] = difficulty(ensemble_tags, torch.from_numpy(student_tags))
         return unlabeled[select(self.memory["difficulty"], config.order, share).tolist()]
 
     def augment(self, features: Tensor, valid: Tensor, tags: Tensor) -> Tensor:

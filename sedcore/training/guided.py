@@ -4,17 +4,20 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Literal
 
+import numpy as np
+import torch
 from torch import Tensor, nn
 
+from sedcore.data.windows import Indices
 from sedcore.errors import require
-from sedcore.models.cnn import PT, CnnShape
-from sedcore.training.data import Batch
-from sedcore.training.tagging import QUICK, QUICK_TEACHER, TaggingConfig, TaggingTrainer, tag_loss
+from sedcore.models.cnn import CnnShape
+from sedcore.training.data import Batch, joined
+from sedcore.training.head_start import HeadStartConfig, HeadStartTrainer
+from sedcore.training.tagging import QUICK, QUICK_TEACHER, tag_loss
 
 
 @dataclass(frozen=True, kw_only=True)
-class GuidedConfig(TaggingConfig):
-    teacher: CnnShape = PT
+class GuidedConfig(HeadStartConfig):
     teacher_architecture: Literal["teacher", "student"] = "teacher"
     """`student` gives the teacher the student's shape, as in the paper's GL-0.999*."""
     gamma: float = 0.999
@@ -28,8 +31,12 @@ class GuidedConfig(TaggingConfig):
         require(self, "start_epoch", self.start_epoch >= 0, "at least 0")
 
     @property
+    def tagger_shape(self) -> CnnShape | None:
+        return None if self.encoder else getattr(self, self.teacher_architecture)
+
+    @property
     def shapes(self) -> tuple[CnnShape, ...]:
-        return self.student, getattr(self, self.teacher_architecture)
+        return (self.student, self.tagger_shape) if self.tagger_shape else (self.student,)
 
 
 def trust_in_student(epoch: int, gamma: float, start_epoch: int) -> float:
@@ -43,28 +50,69 @@ def pseudo_tags(logits: Tensor) -> Tensor:
 
 
 def guided_loss(
-    student: Tensor, teacher: Tensor, tags: Tensor, labelled: Tensor, trust: float
+    student: Tensor,
+    teacher: Tensor,
+    tags: Tensor,
+    labelled: Tensor,
+    trust: float,
+    teacher_tags: Tensor,
 ) -> Tensor:
-    """Algorithm 1, on both models' clip logits."""
+    """Algorithm 1, on both models' clip logits. `teacher_tags` differ from `tags` by mixing."""
     return (
         tag_loss(student, tags, labelled)
-        + tag_loss(teacher, tags, labelled)
+        + tag_loss(teacher, teacher_tags, labelled)
         + tag_loss(student, pseudo_tags(teacher), ~labelled)
         + trust * tag_loss(teacher, pseudo_tags(student), ~labelled)
     )
 
 
-class GuidedLearning(TaggingTrainer[GuidedConfig]):
+class GuidedLearning(HeadStartTrainer[GuidedConfig]):
     config_type = GuidedConfig
-    quick = QUICK | {"teacher": QUICK_TEACHER}
+    quick = QUICK | {"teacher": QUICK_TEACHER, "head_start": {"steps": 1200}, "mixing": True}
     needs_unlabeled = True
+    behaviour = 1
+    tagger = "teacher"
+
+    @classmethod
+    def unread_fields(cls, config: GuidedConfig) -> set[str]:
+        unread = super().unread_fields(config) | config.unread_by_tagger
+        if config.encoder:
+            unread |= {"teacher_architecture"}
+        if config.tagger_is_frozen:
+            return unread | {"gamma", "start_epoch"}
+        return unread | {"start_epoch"} if config.gamma == 1 else unread
 
     def model_builders(self) -> Mapping[str, Callable[[], nn.Module]]:
-        student, teacher = self.config.shapes
-        return {"detector": lambda: self.cnn(student), "teacher": lambda: self.cnn(teacher)}
+        return {"detector": lambda: self.cnn(self.config.student), "teacher": self.build_tagger}
+
+    def draws(self) -> list[Indices]:
+        draws = super().draws()
+        if self.config.mixing or self.config.head_start.steps:  # PT takes the two kinds apart
+            return [draw[np.argsort(~self.data.is_labelled[draw], kind="stable")] for draw in draws]
+        return draws
 
     def loss(self, batch: Batch) -> Tensor:
-        student = self.models["detector"](batch.features, batch.valid).clip
-        teacher = self.models["teacher"](batch.features, batch.valid).clip
         trust = trust_in_student(self.epoch, self.config.gamma, self.config.start_epoch)
-        return guided_loss(student, teacher, batch.tags, batch.labelled, trust)
+        student = self.logits("detector", batch).clip
+        teacher, teacher_tags = self._teach(batch, trust)
+        return guided_loss(student, teacher, batch.tags, batch.labelled, trust, teacher_tags)
+
+    def _teach(self, batch: Batch, trust: float) -> tuple[Tensor, Tensor]:
+        """PT's clip logits, and the true tags of the clips as PT heard them."""
+        config, teacher = self.config, self.models["teacher"]
+        if not (config.mixing or config.head_start.steps):
+            return self.logits("teacher", batch).clip, batch.tags
+        labelled, unlabelled = batch.cut(batch.labelled_count)
+        labelled = self.mixed(labelled)
+        tags = torch.cat([labelled.tags, unlabelled.tags])
+        if not config.head_start.steps:
+            return self.logits("teacher", joined(labelled, unlabelled)).clip, tags
+        # A trained PT tags the unlabelled clips in eval mode, where it is at its best. That pass
+        # needs a gradient only once PT trusts the student.
+        logits = []
+        for part, trains in ((labelled, True), (unlabelled, False)):
+            learns = not config.tagger_is_frozen and (trains or trust > 0)
+            teacher.train(learns and trains and len(part.tags) > 1)  # batch norm needs two clips
+            with torch.set_grad_enabled(learns):
+                logits.append(self.logits("teacher", part).clip if len(part.tags) else part.tags)
+        return torch.cat(logits), tags

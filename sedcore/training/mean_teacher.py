@@ -53,6 +53,11 @@ class MeanTeacher(TaggingTrainer[MeanTeacherConfig]):
     config_type = MeanTeacherConfig
     quick = QUICK | {"average_decay": 0.97}  # it averages over the same share of a shorter run
     needs_unlabeled = True
+    behaviour = 1
+
+    @classmethod
+    def unread_fields(cls, config: MeanTeacherConfig) -> set[str]:
+        return super().unread_fields(config) | {"student.input_noise"}
 
     def model_builders(self) -> Mapping[str, Callable[[], nn.Module]]:
         shape, _ = self.config.shapes

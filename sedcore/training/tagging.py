@@ -63,7 +63,7 @@ class TaggingTrainer(Trainer[TaggingConfigT]):
     @property
     def labelled(self) -> Indices:
         strong = self.data.strong if self.config.strong_as_weak else self.data.strong[:0]
-        return np.concatenate([self.data.weak, strong])
+        return np.union1d(self.data.tagged, strong)
 
     def cnn(self, shape: CnnShape) -> Cnn:
         alone = self.corpus.clips_alone()
@@ -79,4 +79,5 @@ class TaggingTrainer(Trainer[TaggingConfigT]):
     @classmethod
     def activations(cls, config: TaggingConfigT, corpus: Corpus) -> int:
         bands = corpus.features.mel_bands
-        return sum(shape.activations(corpus.window, bands) for shape in config.shapes)
+        of_cnns = sum(shape.activations(corpus.window, bands) for shape in config.shapes)
+        return of_cnns + cls.embedding_values(config, corpus)

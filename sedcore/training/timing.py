@@ -13,7 +13,7 @@ from sedcore.data.layout import HELD_OUT_SPLITS
 from sedcore.data.windows import Windows
 from sedcore.training.config import TrainingConfig
 from sedcore.training.data import training_windows
-from sedcore.training.teacher import TeacherPredictions
+from sedcore.training.ensemble import EnsemblePredictions
 from sedcore.training.trainer import Trainer
 
 CPU_PROBE_ACTIVATIONS = 30_000_000  # larger batches take no less time a clip
@@ -24,8 +24,8 @@ DECODING_SECONDS_PER_CLIP = 0.0002
 def estimate_seconds(
     method: type[Trainer[Any]], config: TrainingConfig, corpus: Corpus, device: torch.device
 ) -> float:
-    teacher = _undecided_teacher(corpus) if method.needs_teacher else None
-    trainer = method(config, corpus, 0, device, teacher)
+    ensemble = _undecided_ensemble(corpus) if method.needs_ensemble else None
+    trainer = method(config, corpus, 0, device, ensemble)
     trainer.epoch = config.epochs
     draws = trainer.draws()
     clips = round(np.mean([len(draw) for draw in draws])) if draws else 0
@@ -56,9 +56,9 @@ def _seconds(work: Callable[[], object]) -> float:
     return elapsed / calls
 
 
-def _undecided_teacher(corpus: Corpus) -> TeacherPredictions:
+def _undecided_ensemble(corpus: Corpus) -> EnsemblePredictions:
     windows, classes = len(training_windows(corpus)[0].clip), len(corpus.classes)
-    return TeacherPredictions(
+    return EnsemblePredictions(
         np.full((windows, classes), 0.5, np.float32),
         np.full((windows, corpus.window, classes), 0.5, np.float16),
     )

@@ -3,11 +3,11 @@
 import io
 import math
 import time
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass
-from typing import Any, ClassVar, Generic, TypeVar
+from contextlib import AbstractContextManager, contextmanager
+from copy import deepcopy
+from dataclasses import dataclass, replace
 
 import torch
 from torch import Tensor, nn
@@ -16,18 +16,19 @@ from sedcore.assessing import score_split
 from sedcore.data.corpus import Corpus
 from sedcore.data.layout import HELD_OUT_SPLITS
 from sedcore.data.windows import Indices
-from sedcore.detector import Decoder, Detector
+from sedcore.detector import Detector
 from sedcore.errors import InputError
 from sedcore.hardware import autocast, resolve_precision
-from sedcore.models.network import Network
+from sedcore.models.network import Logits, without_autocast
+from sedcore.scoring.decoding import Decoder
 from sedcore.scoring.metrics import ALWAYS_RECORDED, Scores
-from sedcore.seeds import stream_seed
-from sedcore.training.config import TrainingConfig
-from sedcore.training.data import Batch, TrainingData
-from sedcore.training.sampling import draw_batches
-from sedcore.training.teacher import TeacherPredictions
+from sedcore.seeds import seed_libraries
+from sedcore.training.checks import checked_loss, checked_network
+from sedcore.training.data import Batch, TrainingData, logits_of
+from sedcore.training.ensemble import EnsemblePredictions
+from sedcore.training.method import ConfigT, Method
+from sedcore.training.sampling import draw_batches, labelled_and_unlabelled, torch_stream
 
-ConfigT = TypeVar("ConfigT", bound=TrainingConfig)
 CurvePoint = dict[str, float]
 """An epoch's number and mean loss and, if it was validated, its scores."""
 
@@ -43,38 +44,32 @@ class _Best:
     weights: dict[str, Tensor]
 
 
-class Trainer(ABC, Generic[ConfigT]):
-    config_type: ClassVar[type[TrainingConfig]] = TrainingConfig
-    quick: ClassVar[Mapping[str, Any]] = {}
-    """What the `quick` preset changes. The config's defaults are the `paper` preset."""
-    needs_unlabeled: ClassVar[bool] = False
-    needs_teacher: ClassVar[bool] = False
-
+class Trainer(Method[ConfigT]):
     def __init__(
         self,
         config: ConfigT,
         corpus: Corpus,
         seed: int,
         device: torch.device,
-        teacher: TeacherPredictions | None = None,
+        ensemble: EnsemblePredictions | None = None,
     ) -> None:
         self.config, self.corpus, self.seed, self.device = config, corpus, seed, device
-        self.teacher = teacher
+        self.ensemble = ensemble
         self.precision = resolve_precision(config.precision, device)
-        self.data = TrainingData(corpus, device)
+        self.data = TrainingData(corpus, device, with_embeddings=bool(self.encoder_of(config)))
         self.models = nn.ModuleDict()
         for name, build in self.model_builders().items():
-            self._seed_torch("initialisation", name)
+            seed_libraries(seed, "initialisation", name)
             self.models[name] = build().to(device)
-        trained = [weight for weight in self.models.parameters() if weight.requires_grad]
-        self.optimiser = torch.optim.Adam(trained, config.learning_rate, fused=True)
-
-        network = self.models["detector"]
-        assert isinstance(network, Network), "the model named 'detector' must be a Network"
-        decoder = Decoder.fitted(corpus, config.median_share)
-        self.detector = Detector(network, corpus.features, corpus.window, decoder, self.precision)
+        network = checked_network(self.models, self.data)
+        self.detector = Detector(
+            network, corpus.features, corpus.window, self.published_decoder(), self.precision
+        )
+        self.optimiser = self.build_optimiser()
         self.epoch = 0
         """The epoch in training or, between epochs, the last one. The first is 1."""
+        self.progress = 0.0
+        """The epochs trained before the present step, with their fraction."""
         self.step = 0
         self.curve: list[CurvePoint] = []
         self.memory: dict[str, Tensor] = {}
@@ -90,45 +85,79 @@ class Trainer(ABC, Generic[ConfigT]):
 
     @abstractmethod
     def draws(self) -> Sequence[Indices]:
-        """The window numbers of each of this epoch's batches; see `draw`."""
+        """The window numbers of each of this epoch's batches; see `draw` and `draw_pools`."""
 
     @abstractmethod
     def loss(self, batch: Batch) -> Tensor: ...
 
+    # What a method may change
+
+    def build_optimiser(self) -> torch.optim.Optimizer:
+        trained = [weight for weight in self.models.parameters() if weight.requires_grad]
+        return torch.optim.Adam(trained, self.config.learning_rate, fused=self.can_fuse)
+
+    def schedule(self) -> float:
+        """The present step's factor on the learning rates with which the optimiser was built."""
+        return self.config.decay ** ((self.epoch - 1) // self.config.decay_every)
+
     def after_step(self) -> None:
         """Called after each update of the weights."""
 
-    @classmethod
-    def check(cls, config: ConfigT, corpus: Corpus) -> None:
-        """Refuses a corpus that this method cannot train on, before anything starts."""
-        if cls.needs_unlabeled and "unlabeled" not in corpus.splits:
-            raise InputError("it learns from unlabelled clips, and the corpus has none.")
+    def published_decoder(self) -> Decoder:
+        return Decoder.fitted(self.corpus, self.config.median_share)
 
-    @classmethod
-    def activations(cls, config: ConfigT, corpus: Corpus) -> int:
-        """Roughly how many values a step holds for each clip, for fitting runs into memory."""
-        return 64 * corpus.window * corpus.features.mel_bands
+    def train_head_start(self) -> bytes:
+        """Trains what `head_start_inputs` describes, starts from it, and returns it for others."""
+        raise NotImplementedError(f"{type(self).__name__} has no head start")
+
+    def load_head_start(self, content: bytes) -> None:
+        raise NotImplementedError(f"{type(self).__name__} has no head start")
 
     # What a method can use
+
+    @property
+    def can_fuse(self) -> bool:
+        return self.device.type in ("cpu", "cuda")
 
     def draw(
         self, labelled: Indices, unlabelled: Indices, clips: int | None = None
     ) -> list[Indices]:
         """This epoch's batches. By default, an epoch is a pass over the `clips` of both pools."""
-        clips = clips or len(labelled) + len(unlabelled)
-        steps = self.config.steps_per_epoch or math.ceil(clips / self.config.batch_size)
-        return draw_batches(
-            labelled,
-            unlabelled,
-            steps=range((self.epoch - 1) * steps, self.epoch * steps),
-            batch_size=self.config.batch_size,
-            labelled_share=self.config.labelled_share,
-            seed=self.seed,
+        config = self.config
+        labelled = self.data.thinned(labelled, self.seed, self.epoch)
+        pools = labelled_and_unlabelled(
+            labelled, unlabelled, config.batch_size, config.labelled_share
         )
+        clips = clips or len(labelled) + len(unlabelled)
+        return draw_batches(pools, self._steps(clips / config.batch_size), self.seed)
+
+    def draw_pools(self, **pools: tuple[Indices, int]) -> list[Indices]:
+        """This epoch's batches, from named pairs of a pool and its clips a batch, in that order.
+
+        Empty pools are left out. By default, an epoch ends when the first pool runs out.
+        """
+        present = {
+            name: (self.data.thinned(pool, self.seed, self.epoch), size)
+            for name, (pool, size) in pools.items()
+            if len(pool) and size
+        }
+        if not present:
+            raise InputError(f"the corpus has no clips for the pools {', '.join(pools)}.")
+        shortest = min(len(pool) / size for pool, size in present.values())
+        return draw_batches(present, self._steps(shortest), self.seed)
+
+    def logits(self, model: str, batch: Batch) -> Logits:
+        """Calls one of `models` on what it reads of the batch."""
+        return logits_of(self.models[model], batch)
 
     def generator(self, purpose: str) -> torch.Generator:
         """A random stream for this purpose and epoch alone."""
-        return torch.Generator(self.device).manual_seed(stream_seed(self.seed, purpose, self.epoch))
+        return torch_stream(self.device, self.seed, purpose, self.epoch)
+
+    def autocast(self) -> AbstractContextManager[object]:
+        if self.precision == "float32":
+            return without_autocast(self.device)
+        return autocast(self.device, self.precision)
 
     # The loop
 
@@ -157,19 +186,22 @@ class Trainer(ABC, Generic[ConfigT]):
 
     def train_epoch(self) -> float:
         """Returns the mean loss, which is the only value that the host waits for."""
-        config = self.config
-        for group in self.optimiser.param_groups:
-            decays = (self.epoch - 1) // config.decay_every
-            group["lr"] = config.learning_rate * config.decay**decays
+        seed_libraries(self.seed, "draws", self.epoch)
         draws = self.draws()
-        self._seed_torch("dropout", self.epoch)
+        seed_libraries(self.seed, "dropout", self.epoch)
         self.models.train()
-        losses = [self.train_step(batch) for batch in self.data.batches(draws)] if draws else []
+        losses = []
+        for number, batch in enumerate(self.data.batches(draws)):
+            self.progress = self.epoch - 1 + number / len(draws)
+            losses.append(self.train_step(batch))
         return torch.stack(losses).mean().item() if losses else 0.0
 
     def train_step(self, batch: Batch) -> Tensor:
-        with autocast(self.device, self.precision):
-            loss = self.loss(batch)
+        factor = self.schedule()
+        for group in self.optimiser.param_groups:
+            group["lr"] = group.setdefault("initial_lr", group["lr"]) * factor
+        with self.autocast():
+            loss = checked_loss(self.loss(batch))
         self.optimiser.zero_grad()
         loss.backward()
         if self.config.max_gradient_norm:
@@ -184,6 +216,13 @@ class Trainer(ABC, Generic[ConfigT]):
         if not math.isfinite(tags.sum()):
             raise DivergedError(f"the outputs were not numbers after epoch {self.epoch}")
         return score_split(self.detector.decoder, self.corpus, split, (tags, frames), metrics)
+
+    def kept_detector(self) -> Detector:
+        """A copy with the best validated weights or, before any validation, the present ones."""
+        network = deepcopy(self.detector.network)
+        if self.best is not None:
+            network.load_state_dict(self.best.weights)
+        return replace(self.detector, network=network)
 
     def conclude(self) -> dict[str, Scores]:
         """Goes back to the best weights and scores them. Nothing else reads the test split."""
@@ -218,8 +257,6 @@ class Trainer(ABC, Generic[ConfigT]):
         yield
         self.seconds[activity] += time.perf_counter() - start
 
-    def _seed_torch(self, *purpose: str | int) -> None:
-        seed = stream_seed(self.seed, *purpose)
-        torch.default_generator.manual_seed(seed)
-        if self.device.type == "cuda":
-            torch.cuda.manual_seed(seed)
+    def _steps(self, of_one_pass: float) -> range:
+        steps = self.config.steps_per_epoch or math.ceil(of_one_pass)
+        return range((self.epoch - 1) * steps, self.epoch * steps)

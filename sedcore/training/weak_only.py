@@ -8,30 +8,50 @@ import numpy as np
 from torch import Tensor, nn
 
 from sedcore.data.windows import Indices
-from sedcore.models.cnn import PT, CnnShape
+from sedcore.errors import FieldError
+from sedcore.models.cnn import CnnShape
 from sedcore.training.data import Batch
-from sedcore.training.tagging import QUICK, QUICK_TEACHER, TaggingConfig, TaggingTrainer, tag_loss
+from sedcore.training.head_start import HeadStartConfig, HeadStartTrainer
+from sedcore.training.method import fields_under
+from sedcore.training.tagging import QUICK, QUICK_TEACHER, tag_loss
 
 
 @dataclass(frozen=True, kw_only=True)
-class WeakOnlyConfig(TaggingConfig):
-    teacher: CnnShape = PT
+class WeakOnlyConfig(HeadStartConfig):
     model: Literal["student", "teacher"] = "student"
     """Which of the two shapes to train."""
     same_budget: bool = True
     """Takes Guided Learning's steps and labelled clips. False: full batches of labelled clips."""
 
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.tagger_is_frozen:
+            raise FieldError("head_start.rate_after", "must be above 0 where only one model trains")
+
+    @property
+    def tagger_shape(self) -> CnnShape | None:
+        return None if self.encoder and self.model == "teacher" else getattr(self, self.model)
+
     @property
     def shapes(self) -> tuple[CnnShape, ...]:
-        return (getattr(self, self.model),)
+        return (self.tagger_shape,) if self.tagger_shape else ()
 
 
-class WeakOnly(TaggingTrainer[WeakOnlyConfig]):
+class WeakOnly(HeadStartTrainer[WeakOnlyConfig]):
     config_type = WeakOnlyConfig
     quick = QUICK | {"teacher": QUICK_TEACHER}
+    behaviour = 1
+    tagger = "detector"
+
+    @classmethod
+    def unread_fields(cls, config: WeakOnlyConfig) -> set[str]:
+        unread = super().unread_fields(config) | config.unread_by_tagger
+        if config.model == "teacher":
+            unread |= fields_under("student", config)
+        return unread if config.same_budget else unread | {"labelled_share"}
 
     def model_builders(self) -> Mapping[str, Callable[[], nn.Module]]:
-        return {"detector": lambda: self.cnn(*self.config.shapes)}
+        return {"detector": self.build_tagger}
 
     def draws(self) -> list[Indices]:
         if not self.config.same_budget:
@@ -41,6 +61,7 @@ class WeakOnly(TaggingTrainer[WeakOnlyConfig]):
         return [np.resize(draw, max(2, len(draw))) for draw in labelled_parts if len(draw)]
 
     def loss(self, batch: Batch) -> Tensor:
-        logits = self.models["detector"](batch.features, batch.valid).clip
+        batch = self.mixed(batch)
+        logits = self.logits("detector", batch).clip
         share_of_batch = len(logits) / self.config.batch_size
         return tag_loss(logits, batch.tags, batch.labelled) * share_of_batch

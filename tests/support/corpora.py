@@ -56,6 +56,7 @@ def write_noise(path, seconds=1.0, rate=16_000, channels=1, seed=0):
 def quick_trainer(method, corpus, seed=0, device=CPU, **values):
     trainer = trainer_class(method)
     short = {"epochs": 2, "steps_per_epoch": 2, "batch_size": 8, "precision": "float32"}
+    short |= {"head_start": {"steps": 3}} if "head_start" in trainer.quick else {}
     config = build_config(trainer.config_type, layer(trainer.quick | short | values, lambda *_: ""))
     return trainer(config, corpus, seed, device, random_teacher(corpus))
 

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from sedcore.model_file import serialise
 from sedcore.training.distillation import Distillation
 from sedcore.training.methods import METHODS
-from sedcore.training.sampling import draw_batches, shuffled_passes
+from sedcore.training.sampling import draw_batches, labelled_and_unlabelled, shuffled_passes
 from sedcore.training.timing import estimate_seconds
 from sedcore.training.trainer import DivergedError
 from tests.support.corpora import CPU, easy_corpus, load, quick_trainer, tiny_corpus, trained
@@ -111,7 +111,7 @@ def test_the_stream_of_clips_is_the_same_from_wherever_it_is_read(size, first, c
 
 def test_a_fixed_share_of_each_batch_is_labelled():
     pools = np.arange(5), np.arange(5, 99)
-    draws = draw_batches(*pools, steps=range(4), batch_size=8, labelled_share=0.25, seed=0)
+    draws = draw_batches(labelled_and_unlabelled(*pools, 8, 0.25), range(4), seed=0)
     assert [(len(draw), int((draw < 5).sum())) for draw in draws] == [(8, 2)] * 4
 
 

@@ -146,7 +146,7 @@ def test_augmentation_moves_nothing_and_both_variants_share_their_frequency_mask
 def test_targets_are_true_labels_where_they_exist_and_the_teachers_elsewhere(corpus):
     trainer = quick_trainer("distillation", corpus)
     tags, frames = (target.numpy() for target in trainer.targets)
-    data, teacher = trainer.data, trainer.teacher
+    data, teacher = trainer.data, trainer.ensemble
     weak_tags = [[label in on for label in corpus.classes] for on in corpus.splits["weak"].tags]
     np.testing.assert_array_equal(tags[data.weak], weak_tags)
     np.testing.assert_array_equal(tags[data.unlabeled], teacher.tags[data.unlabeled])

@@ -26,14 +26,14 @@ def test_each_term_of_the_loss(trust):
     student_on_teachers_tag, teacher_on_students_tag = -log(0.3), -log(1 - 0.9)
     expected = student_on_label + teacher_on_label + student_on_teachers_tag
     expected += trust * teacher_on_students_tag
-    loss = guided_loss(logits(0.8, 0.3), logits(0.6, 0.9), TAGS, LABELLED, trust)
+    loss = guided_loss(logits(0.8, 0.3), logits(0.6, 0.9), TAGS, LABELLED, trust, TAGS)
     assert loss.item() == pytest.approx(expected / 2)
 
 
 @pytest.mark.parametrize("trust", [0, 0.25])
 def test_no_gradient_flows_through_pseudo_labels(trust):
     student, teacher = logits(0.8, 0.3), logits(0.6, 0.9)
-    guided_loss(student, teacher, TAGS, LABELLED, trust).backward()
+    guided_loss(student, teacher, TAGS, LABELLED, trust, TAGS).backward()
     # Cross-entropy's gradient is the probability minus the target, over the batch's size.
     assert_close(student.grad[:, 0], torch.tensor([0.8 - 1, 0.3 - 1]) / 2)
     assert_close(teacher.grad[:, 0], torch.tensor([0.6 - 1, trust * (0.9 - 0)]) / 2)
