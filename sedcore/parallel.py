@@ -10,9 +10,11 @@ R = TypeVar("R")
 
 
 def usable_cores() -> int:
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
+    """Within the process's affinity, a container's quota and a SLURM job's allocation."""
+    import joblib
+
+    cores: int = joblib.cpu_count()
+    return min(cores, int(os.environ.get("SLURM_CPUS_ON_NODE", cores)))
 
 
 def map_in_threads(

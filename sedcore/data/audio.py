@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from sedcore.data.labels import AUDIO_SUFFIXES, clip_name
+from sedcore.data.names import AUDIO_SUFFIXES, clip_name, files_under
 from sedcore.errors import InputError
 
 Samples = NDArray[np.float32]
@@ -25,12 +25,7 @@ class UnreadableAudioError(InputError):
 
 
 def audio_files(folder: Path) -> list[Path]:
-    """The audio at any depth, without hidden files such as macOS's `._NAME.wav`."""
-    return sorted(
-        path
-        for path in folder.rglob("*")
-        if path.suffix.lower() in AUDIO_SUFFIXES and not path.name.startswith(".")
-    )
+    return files_under(folder, AUDIO_SUFFIXES)
 
 
 def named_audio(paths: Sequence[Path]) -> dict[str, Path]:

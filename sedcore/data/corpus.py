@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from sedcore.data.embeddings import Embeddings
 from sedcore.data.features import FeatureSettings, Frames
 from sedcore.data.labels import Event, Seconds
 from sedcore.data.windows import Indices, Windows, tile
@@ -36,7 +37,7 @@ class Split:
     embeddings: Path | None = None
     """A folder of .npy files or an HDF5 file, with an array for each clip."""
     audio_digest: str = ""
-    """Stands for the files' content and decoded length, whatever the features and the place."""
+    """Stands for the files' content, whatever the features and the place."""
 
     @cached_property
     def label_digest(self) -> str:
@@ -63,6 +64,7 @@ class Corpus:
     """Stands for the audio and the labels, wherever they lie and however they were saved."""
     notes: tuple[str, ...] = ()
     """What a user should know about these files."""
+    embeddings: Embeddings | None = None
 
     def windows(self, split: str) -> Windows:
         return tile(self.splits[split].starts, self.splits[split].lengths, self.window)
@@ -111,7 +113,7 @@ def event_frames(event: Event, frame_seconds: Seconds) -> range:
     return range(first, max(first + 1, round(event.offset / frame_seconds)))
 
 
-def usual_length(lengths: Indices, frame_seconds: Seconds, longest: Seconds = 30.0) -> int:
+def usual_length(lengths: Indices, frame_seconds: Seconds, longest: Seconds) -> int:
     """Long enough for 95 % of the clips, so that a few outliers do not slow every batch."""
     frames = int(np.percentile(lengths, 95, method="lower"))
     return max(2, min(frames, round(longest / frame_seconds)))

@@ -1,26 +1,38 @@
-"""Label tables in the DCASE formats: events with times, clip tags, and bare file lists."""
+"""Labels from users' files: events with times, clip tags, and bare file lists."""
 
-import csv
 import re
-import unicodedata
-from collections.abc import Iterable, Mapping, Sequence
-from pathlib import Path
-from typing import NamedTuple, TextIO
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import pairwise
+from pathlib import Path, PurePosixPath
+from typing import NamedTuple, TypeVar
 
-from sedcore.data.tables import Row, as_text_cell, read_table
-from sedcore.errors import InputError
+from sedcore.data.label_columns import (
+    LEAST_CONFIDENCE,
+    Chosen,
+    is_absent,
+    is_doubtful,
+    read_clip_table,
+    read_event_table,
+)
+from sedcore.data.label_columns import parse_columns as parse_columns
+from sedcore.data.label_formats import EVENT, PLAIN, labelled_clip
+from sedcore.data.label_formats import write_rows as write_rows
+from sedcore.data.names import clip_name as clip_name
+from sedcore.data.names import files_under, match_names
+from sedcore.data.tables import NoHeaderError, Row, Table, plain
+from sedcore.data.time_units import MAX_TIME, refuse_implausible_times, refuse_unit_in_header
+from sedcore.errors import InputError, counted
 
+T = TypeVar("T")
 Seconds = float
-AUDIO_SUFFIXES = (".wav", ".flac", ".ogg", ".mp3")
-MAX_TIME: Seconds = 10_000_000
+LABEL_SUFFIXES = (".txt", ".tsv", ".csv")
 
-FILE_COLUMN = {"filename": ("file", "fname", "audio", "audiofile", "clip", "audioid")}
-TIME_COLUMNS = {
-    "onset": ("start", "starttime", "eventonset", "onsettime", "begin"),
-    "offset": ("end", "endtime", "eventoffset", "offsettime", "stop"),
-}
-EVENT_COLUMNS = {**FILE_COLUMN, **TIME_COLUMNS, "event_label": ("label", "class", "event")}
-TAG_COLUMNS = {**FILE_COLUMN, "event_labels": ("eventlabel", "labels", "label", "tags", "class")}
+TIME_COLUMNS = {role: PLAIN.headings[role] for role in ("onset", "offset")}
+FILE_COLUMN = ("filename",)
+EVENT_COLUMNS = (*FILE_COLUMN, *TIME_COLUMNS, "event_label")
+TAG_COLUMNS = (*FILE_COLUMN, "event_labels")
+TAG_HEADINGS = ("eventlabel", "labels", "label", "tags", "class")
 
 
 class Event(NamedTuple):
@@ -29,49 +41,176 @@ class Event(NamedTuple):
     label: str
 
 
-def clip_name(filename: str) -> str:
-    """What names a clip whichever audio format it was saved in."""
-    filename = unicodedata.normalize("NFC", filename)  # macOS keeps accents apart
-    stem, dot, suffix = filename.rpartition(".")
-    return stem if dot and f".{suffix.lower()}" in AUDIO_SUFFIXES else filename
+@dataclass(frozen=True)
+class Labels:
+    """What a table, or a folder of them, says of each clip."""
+
+    tags: dict[str, set[str]] = field(default_factory=dict)
+    """Has every listed clip."""
+    events: dict[str, list[Event]] = field(default_factory=dict)
+    """In time order. Has every listed clip if the labels have times, and none otherwise."""
+    recordings: dict[str, set[str]] = field(default_factory=dict)
+    """What each clip was cut or mixed from, where that is known."""
+    splits: dict[str, str] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+    is_nameless: bool = False
+    """One file for one clip, which only the file's own name tells."""
+
+    def renamed(self, names: Mapping[str, str]) -> "Labels":
+        """The clips in `names` under their new names, sorted so that row order changes nothing."""
+
+        def of(values: Mapping[str, T]) -> dict[str, T]:
+            return {
+                names[clip]: values[clip]
+                for clip in sorted(names, key=names.__getitem__)
+                if clip in values
+            }
+
+        return replace(
+            self,
+            tags=of(self.tags),
+            events=of(self.events),
+            recordings=of(self.recordings),
+            splits=of(self.splits),
+        )
+
+    def matched_to(self, clips: Collection[str]) -> "Labels":
+        """Under the names that the same clips have elsewhere, with more folders or fewer."""
+        if self.is_nameless and len(clips) == 1:
+            return self.renamed(dict(zip(self.tags, clips, strict=True)))
+        return self.renamed(match_names(self.tags, clips))
 
 
-def read_events(path: Path) -> dict[str, list[Event]]:
-    """The events of each clip, in time order. A file name alone is a clip without events."""
-    events: dict[str, list[Event]] = {}
-    for row in read_table(path, EVENT_COLUMNS):
-        of_clip = events.setdefault(_clip_of(row), [])
-        if not all(row.is_blank(column) for column in ("onset", "offset", "event_label")):
-            of_clip.append(_event_of(row))
-    return {clip: sorted(of_clip) for clip, of_clip in events.items()}
+def read_labels(
+    path: Path, columns: Chosen | None = None, audio: Collection[str] | None = None
+) -> Labels:
+    """Events from a table in any known format, or from a folder of such tables.
+
+    A caller that has the `audio` names its clips, and checks the times against their lengths.
+    """
+    columns = columns or {}
+    if path.is_dir():
+        tables, notes = _tables_in(path, columns, audio or ())
+    else:
+        table = read_event_table(path, columns)
+        if not (table.has_header or table.records):
+            raise InputError(f"{path} needs a header or an event. It is empty.")
+        if "filename" in table.columns and not table.records:
+            return Labels()
+        tables, notes = {path.name: table}, []
+    labels, doubtful = Labels(), 0
+    read_from: dict[str, Path] = {}
+    for name, table in tables.items():
+        refuse_unit_in_header(table)
+        of_table = Labels()
+        doubtful += _add_events(of_table, table, own_clip=labelled_clip(name))
+        if audio is None:
+            refuse_implausible_times(table, [e for of in of_table.events.values() for e in of])
+        for clip in of_table.tags:
+            if (other := read_from.setdefault(clip, table.path)) != table.path:
+                raise InputError(
+                    f"Both {other} and {table.path} label '{clip}'. Move one away, or join them."
+                )
+        for part in ("tags", "events", "recordings", "splits"):
+            getattr(labels, part).update(getattr(of_table, part))
+    notes += _notes(path, tables.values(), columns, doubtful)
+    touching = sum(map(_touching, labels.events.values()))
+    if touching and 10 * touching >= sum(map(len, labels.events.values())):
+        notes.append(
+            f"{path}: in {counted(touching, 'place')}, an event begins where one of its class "
+            "ends. They are kept as labelled. If they are pieces of one sound, event F1 will "
+            "mislead: join them, or go by segment F1."
+        )
+    is_nameless = path.is_file() and "filename" not in tables[path.name].columns
+    return replace(labels, notes=notes, is_nameless=is_nameless)
 
 
-def read_tags(path: Path) -> dict[str, set[str]]:
-    tags: dict[str, set[str]] = {}
-    for row in read_table(path, TAG_COLUMNS):
-        labels = [] if row.is_blank("event_labels") else re.split("[,;]", row.name("event_labels"))
-        tags.setdefault(_clip_of(row), set()).update(filter(None, map(str.strip, labels)))
-    return tags
+def read_events(path: Path, columns: Chosen | None = None) -> dict[str, list[Event]]:
+    return read_labels(path, columns).events
 
 
-def read_clips(path: Path) -> list[str]:
-    return list(dict.fromkeys(_clip_of(row) for row in read_table(path, FILE_COLUMN)))
+def holds_labels(folder: Path, columns: Chosen | None = None) -> bool:
+    """Tells a folder of label files from one of frame scores, which have no column of labels."""
+    for path in files_under(folder, LABEL_SUFFIXES):
+        try:
+            read_event_table(path, columns or {})
+        except NoHeaderError:
+            continue
+        return True
+    return False
 
 
-def read_durations(path: Path) -> dict[str, Seconds]:
-    table = read_table(path, {**FILE_COLUMN, "duration": ("length", "seconds")})
-    return {_clip_of(row): row.number("duration") for row in table}
+def _tables_in(
+    folder: Path, columns: Chosen, audio: Collection[str]
+) -> tuple[dict[str, Table], list[str]]:
+    """A folder may hold other text too, but what is named for a recording must be its labels."""
+    tables, others = {}, {}
+    stems = {PurePosixPath(clip).name for clip in audio}
+    for path in files_under(folder, LABEL_SUFFIXES):
+        name = path.relative_to(folder).as_posix()
+        try:
+            tables[name] = read_event_table(path, columns)
+        except NoHeaderError as error:
+            if labelled_clip(path.name) in stems or not (audio or _is_about_folder(path)):
+                raise
+            if not _is_about_folder(path):
+                others[name] = error
+    if not tables:
+        no_files = InputError(f"{folder} holds no label files ({', '.join(LABEL_SUFFIXES)}).")
+        raise next(iter(others.values()), no_files)
+    if not others:
+        return tables, []
+    passed_over = f"{counted(len(others), 'file')} not read as labels"
+    return tables, [f"{passed_over}. {next(iter(others.values()))}"]
 
 
-def read_sources(path: Path) -> dict[str, set[str]]:
-    sources: dict[str, set[str]] = {}
-    for row in read_table(path, {**FILE_COLUMN, "source": ("recording",)}):
-        sources.setdefault(_clip_of(row), set()).add(row.name("source"))
-    return sources
+def _is_about_folder(path: Path) -> bool:
+    about = "readme|licen[cs]e|attribution|notes|sources|split|BirdNET_analysis_params"
+    return bool(re.fullmatch(about, path.stem, re.IGNORECASE))
 
 
-def _clip_of(row: Row) -> str:
-    return clip_name(row.name("filename").replace("\\", "/"))
+def _add_events(labels: Labels, table: Table, own_clip: str) -> int:
+    """Returns the number of rows that were left out for their low confidence."""
+    if "filename" not in table.columns or not table.records:
+        labels.tags[own_clip], labels.events[own_clip] = set(), []
+    doubtful = 0
+    for clip, row in _clip_rows(labels, table, own_clip):
+        events = labels.events.setdefault(clip, [])
+        if all(row.is_blank(role) for role in EVENT) or is_absent(row):
+            continue
+        if is_doubtful(row):
+            doubtful += 1
+            continue
+        events.append(_event_of(row))
+        labels.tags[clip].add(events[-1].label)
+    for events in labels.events.values():
+        events.sort()
+    return doubtful
+
+
+def _clip_rows(labels: Labels, table: Table, own_clip: str = "") -> Iterator[tuple[str, Row]]:
+    """Each row with its clip, which is entered in `labels` with its recording and split."""
+    files: dict[str, tuple[str, str]] = {}
+    for row in table:
+        clip = own_clip
+        if "filename" in table.columns:
+            filename = row.name("filename").replace("\\", "/").removeprefix("./")
+            clip = clip_name(filename)
+            if suffix := filename[len(clip) :].lower():
+                other_suffix, other = files.setdefault(clip, (suffix, filename))
+                if other_suffix != suffix:
+                    raise row.error(
+                        f"'{other}' and '{filename}' would be one clip, since a name matches its "
+                        "audio in any format. Rename one, or write both alike."
+                    )
+            if clip == own_clip.rpartition("/")[2]:  # Raven's Begin File has no folders
+                clip = own_clip
+        labels.tags.setdefault(clip, set())
+        if "recording" in table.columns and not row.is_blank("recording"):
+            labels.recordings.setdefault(clip, set()).add(row.name("recording"))
+        if "split" in table.columns and not row.is_blank("split"):
+            labels.splits[clip] = row.name("split")
+        yield clip, row
 
 
 def _event_of(row: Row) -> Event:
@@ -81,8 +220,79 @@ def _event_of(row: Row) -> Event:
     if offset < onset:
         raise row.error(f"the offset {offset:g} is before its onset {onset:g}.")
     if offset > MAX_TIME:
-        raise row.error(f"the offset {offset:g} is past {MAX_TIME:,}. Give times in seconds.")
-    return Event(onset, offset, row.name("event_label"))
+        raise row.error(
+            f"the offset {offset:g} is past {MAX_TIME:,}, so it seems to be in samples or "
+            "milliseconds. Give times in seconds."
+        )
+    if not row.text("label"):
+        raise row.error("the event_label is empty. Fill it in, or delete the row.")
+    return Event(onset, offset, row.name("label"))
+
+
+def _touching(events: Sequence[Event]) -> int:
+    by_class = sorted(events, key=lambda event: event.label)
+    return sum(a.label == b.label and abs(b.onset - a.offset) < 1e-6 for a, b in pairwise(by_class))
+
+
+def _notes(path: Path, tables: Collection[Table], columns: Chosen, doubtful: int) -> list[str]:
+    headings = {plain(heading) for table in tables for heading in table.header}
+    notes = [
+        f"{path} has no column '{name}', so its {role} goes by the usual names."
+        for role, name in columns.items()
+        if name and plain(name) not in headings and any(role in table.columns for table in tables)
+    ]
+    if doubtful:
+        notes.append(
+            f"{path}: {counted(doubtful, 'row')} with a confidence under {LEAST_CONFIDENCE} "
+            "left out."
+        )
+    return notes
+
+
+def read_tagged(path: Path, columns: Chosen | None = None, classes: Collection[str] = ()) -> Labels:
+    """Tags from a table. The known `classes` may have commas in their names, or be called None."""
+    table = read_clip_table(path, columns or {}, {"event_labels": TAG_HEADINGS})
+    labels, doubtful = Labels(), 0
+    with_commas = sorted((name for name in classes if re.search("[,;]", name)), key=len)
+    whole = "".join(rf"{re.escape(name)}(?=\s*(?:[,;]|$))|" for name in reversed(with_commas))
+    tag = re.compile(rf"{whole}[^,;\s][^,;]*")
+    for clip, row in _clip_rows(labels, table):
+        if row.is_blank("event_labels") and row.text("event_labels") not in classes:
+            continue
+        if is_absent(row):
+            continue
+        if is_doubtful(row):
+            doubtful += 1
+            continue
+        labels.tags[clip].update(map(str.strip, tag.findall(row.name("event_labels"))))
+    return replace(labels, notes=_notes(path, [table], {}, doubtful))
+
+
+def read_tags(path: Path) -> dict[str, set[str]]:
+    return read_tagged(path).tags
+
+
+def read_listed(path: Path, columns: Chosen | None = None) -> Labels:
+    """Clips without labels."""
+    labels = Labels()
+    for _ in _clip_rows(labels, read_clip_table(path, columns or {}, {})):
+        pass
+    return labels
+
+
+def read_durations(path: Path) -> dict[str, Seconds]:
+    table = read_clip_table(path, {}, {"duration": ("length", "seconds")})
+    return {clip: row.number("duration") for clip, row in _clip_rows(Labels(), table)}
+
+
+def read_sources(path: Path, split: str) -> dict[str, set[str]]:
+    """The sources of each clip. Rows that name another split are about a namesake."""
+    table = read_clip_table(path, {}, {"source": ("recording",)})
+    by_split: dict[str, dict[str, set[str]]] = {}
+    for clip, row in _clip_rows(Labels(), table):
+        named = row.text("split") if "split" in table.columns else split
+        by_split.setdefault(clip, {}).setdefault(named, set()).add(row.name("source"))
+    return {clip: of.get(split) or set().union(*of.values()) for clip, of in by_split.items()}
 
 
 def labels_of(events: Mapping[str, Sequence[Event]]) -> set[str]:
@@ -110,11 +320,6 @@ def merge_overlaps(events: Iterable[Event]) -> list[Event]:
         else:
             merged.append(event)
     return sorted(merged)
-
-
-def write_rows(file: TextIO, rows: Iterable[Sequence[str]]) -> None:
-    writer = csv.writer(file, delimiter="\t", lineterminator="\n")
-    writer.writerows([as_text_cell(cell) for cell in row] for row in rows)
 
 
 def event_rows(filename: str, events: Sequence[Event]) -> list[list[str]]:

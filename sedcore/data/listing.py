@@ -1,20 +1,34 @@
 """What a corpus's label files list, matched with the audio that is there. Reads no audio."""
 
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from sedcore.data.audio import audio_files
+from sedcore.data.dealing import SHARES, split_recordings
 from sedcore.data.labels import (
     Event,
-    clip_name,
-    read_clips,
-    read_events,
+    Labels,
+    read_labels,
+    read_listed,
     read_sources,
-    read_tags,
+    read_tagged,
     refuse_case_twins,
 )
-from sedcore.data.layout import HELD_OUT_SPLITS, REQUIRED_SPLITS, SplitFiles, find_splits
+from sedcore.data.layout import (
+    DCASE_2019,
+    DESCRIPTION,
+    HELD_OUT_SPLITS,
+    RECORDINGS,
+    SPLITS,
+    SplitFiles,
+    find_splits,
+)
+from sedcore.data.names import USUAL_SUFFIXES, clip_name, match_names
 from sedcore.errors import InputError, counted, nearest
+
+Present = dict[str, list[Path]]
+"""The audio files that go by each clip's name."""
 
 
 @dataclass(frozen=True)
@@ -46,48 +60,125 @@ class Listing:
 
 def list_corpus(source: Path) -> Listing:
     source = source.resolve()
-    splits, notes = {}, []
-    for name, files in find_splits(source).items():
-        split = _list_split(name, files)
+    layout = find_splits(source)
+    listed: dict[str, SplitListing] = {}
+    notes: list[str] = []
+    if RECORDINGS in layout:
+        listed, notes = _list_recordings(layout.pop(RECORDINGS), "unlabeled" not in layout)
+    for name in sorted(layout, key=lambda name: name == "weak"):  # tags need the others' classes
+        classes = set().union(*(split.labels for split in listed.values()))
+        present = _present(layout[name].audio)
+        labels = _labels(name, layout[name], present, classes)
+        listed[name] = _listing(layout[name], labels, present, labels.tags)
+        notes += labels.notes
+
+    splits = {}
+    required = ("validation", "weak" if "weak" in listed else "strong")
+    for name, split in ((name, listed[name]) for name in SPLITS if name in listed):
         if not split.tags:
             raise InputError(f"The {name} split is empty: {split.source} lists no clips.")
         if split.audio:
             splits[name] = split
-        elif files.audio.is_dir() or name in REQUIRED_SPLITS:
-            raise InputError(
-                f"The {name} split is empty: {files.audio} holds none of the "
-                f"{counted(len(split.tags), 'clip')} in {split.source}, "
-                f"such as '{next(iter(split.tags))}'."
-            )
+        elif split.files.audio.is_dir() or name in required:
+            raise InputError(f"The {name} split is empty: {_none_of(split.tags, split.files)}")
         else:
-            notes.append(f"The {name} split is left out: {files.audio} does not exist.")
+            notes.append(f"The {name} split is left out: {split.files.audio} does not exist.")
     refuse_case_twins((split.source, split.labels) for split in splits.values())
     return Listing(source, _classes(splits), splits, notes)
 
 
-def _list_split(name: str, files: SplitFiles) -> SplitListing:
-    present: dict[str, list[Path]] = {}
-    for path in audio_files(files.audio):
-        relative = str(path)[len(str(files.audio)) + 1 :].replace("\\", "/")
+def _list_recordings(
+    files: SplitFiles, use_unlabelled: bool
+) -> tuple[dict[str, SplitListing], list[str]]:
+    """A recording that no label file mentions is unlabelled, not known to be without events."""
+    assert files.split is not None
+    if not (present := _present(files.audio)):
+        raise InputError(
+            f"{files.audio} holds no audio. A corpus is a folder of recordings with their label "
+            f"files, has the DCASE layout ({DCASE_2019['weak'][0]} and so on), or is described "
+            f"by a {DESCRIPTION}."
+        )
+    labels = _labels(RECORDINGS, files, present)
+    if not (found := [clip for clip in labels.tags if clip in present]):
+        raise InputError(f"No recording has labels: {_none_of(labels.tags, files)}")
+    refuse_case_twins([(files.labels or files.audio, set().union(*labels.tags.values()))])
+    split_of, notes = split_recordings(labels.renamed({clip: clip for clip in found}), files.split)
+    listed = {
+        name: _listing(files, labels, present, clips)
+        for name in SHARES
+        if (clips := [clip for clip in found if split_of[clip] == name])
+    }
+    if lost := [clip for clip in labels.tags if clip not in present]:
+        notes.append(f"No audio for the labels of {_such_as(lost, 'recording')}: left out.")
+    if bare := [clip for clip in present if clip not in labels.tags]:
+        fate = "used as unlabelled audio" if use_unlabelled else "left out"
+        notes.append(f"No labels for {_such_as(bare, 'recording')}: {fate}.")
+        if use_unlabelled:
+            listed["unlabeled"] = _listing(files._replace(labels=None), Labels(), present, bare)
+    return listed, notes + labels.notes
+
+
+def _present(folder: Path) -> Present:
+    present: Present = {}
+    for path in audio_files(folder):
+        relative = str(path)[len(str(folder)) + 1 :].replace("\\", "/")
         present.setdefault(clip_name(relative), []).append(path)
+    return present
 
-    events: dict[str, list[Event]] = {}
-    tags: dict[str, set[str]]
-    if files.labels is None or name == "unlabeled":
-        tags = {clip: set() for clip in (read_clips(files.labels) if files.labels else present)}
-    elif name == "weak":
-        tags = read_tags(files.labels)
+
+def _labels(
+    name: str, files: SplitFiles, present: Present, classes: Collection[str] = ()
+) -> Labels:
+    """Under the names of their audio, and with their sources."""
+    if files.labels is None:
+        labels = Labels({clip: set() for clip in present})
+    elif name == "unlabeled":
+        labels = read_listed(files.labels, files.columns)
+    elif name == "weak" and not files.labels.is_dir():
+        labels = read_tagged(files.labels, files.columns, classes)
     else:
-        events = read_events(files.labels)
-        tags = {clip: {event.label for event in of_clip} for clip, of_clip in events.items()}
+        labels = read_labels(files.labels, files.columns, audio=present)
+    names = {clip: clip for clip in labels.tags}
+    # Where one table names some audio exactly, its other names are missing clips, not other paths.
+    if name == RECORDINGS or (files.labels and files.labels.is_dir()) or not names.keys() & present:
+        names = match_names(names, present)
+    labels = labels.renamed(names)
+    if files.sources:
+        sources = read_sources(files.sources, name)
+        for listed, clip in match_names(sources, labels.tags).items():
+            labels.recordings.setdefault(clip, set()).update(sources[listed])
+    return replace(labels, events={}) if name == "weak" else labels
 
-    tags = dict(sorted(tags.items()))
-    for clip in tags:
-        if len(twins := present.get(clip, [])) > 1:
-            raise InputError(f"Both {twins[0]} and {twins[1]} could be '{clip}'. Keep one.")
-    audio = {clip: present[clip][0] for clip in tags if clip in present}
+
+def _listing(
+    files: SplitFiles, labels: Labels, present: Present, clips: Iterable[str]
+) -> SplitListing:
+    tags = {clip: labels.tags.get(clip, set()) for clip in sorted(clips)}
     return SplitListing(
-        files, tags, events, audio, read_sources(files.sources) if files.sources else {}
+        files,
+        tags,
+        events={clip: labels.events[clip] for clip in tags if clip in labels.events},
+        audio={clip: _one_file(clip, present[clip]) for clip in tags if clip in present},
+        recordings={clip: labels.recordings[clip] for clip in tags if clip in labels.recordings},
+    )
+
+
+def _one_file(clip: str, paths: list[Path]) -> Path:
+    """A converted copy goes before the download that it was made from."""
+    first, *twins = [path for path in paths if path.suffix.lower() in USUAL_SUFFIXES] or paths
+    if twins:
+        raise InputError(f"Both {first} and {twins[0]} could be '{clip}'. Keep one.")
+    return first
+
+
+def _such_as(clips: Collection[str], noun: str) -> str:
+    return f"{counted(len(clips), noun)}, such as '{next(iter(clips))}'"
+
+
+def _none_of(clips: Collection[str], files: SplitFiles) -> str:
+    return (
+        f"{files.audio} holds none of the {counted(len(clips), 'clip')} in "
+        f"{files.labels or files.audio}, such as '{next(iter(clips))}'."
     )
 
 
@@ -100,8 +191,10 @@ def _classes(splits: dict[str, SplitListing]) -> tuple[str, ...]:
     classes = set().union(*(split.labels for split in training))
     for split in splits.values():
         if unknown := sorted(split.labels - classes):
+            clip = next(clip for clip, tags in split.tags.items() if unknown[0] in tags)
+            move = f" Or move '{clip}' to strong in {split.files.split}."
             raise InputError(
                 f"{split.source} has the class '{unknown[0]}', which no training clip has. "
-                + nearest(unknown[0], classes)
+                f"{nearest(unknown[0], classes)}{move if split.files.split else ''}"
             )
     return tuple(sorted(classes))

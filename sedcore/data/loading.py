@@ -21,7 +21,10 @@ def load_corpus(listing: Listing, features: FeatureSettings, track: Track = sile
     cached = cached_features(listing.source, paths, features, track)
     splits = {name: _usable(name, split, cached) for name, split in listing.splits.items()}
     contents = {name: split.contents for name, split in splits.items()}
-    window = usual_length(splits["weak"].lengths, features.frame_seconds)
+    if "weak" in splits:
+        window = usual_length(splits["weak"].lengths, features.frame_seconds, longest=30.0)
+    else:  # tags say little where a window is long enough to hold every class
+        window = usual_length(splits["strong"].lengths, features.frame_seconds, longest=10.0)
     notes = [*listing.notes, *_check_leaks(splits, contents, cached)]
     for name, split in splits.items():
         notes += _notes(name, split, listing.classes, window)

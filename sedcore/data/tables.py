@@ -5,19 +5,39 @@ import io
 import math
 import re
 import unicodedata
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
+from itertools import product
 from pathlib import Path
+from typing import NamedTuple
 
 from sedcore.errors import InputError
 from sedcore.files import read_text
 
 SEPARATORS = "\t;,|"
 HEADER_WITHIN_LINES = 30
+LONGEST_HEADER = 100_000
 NO_VALUE = {"", "nan", "na", "n/a", "#n/a", "null", "none", "-"}
 
 Columns = Mapping[str, Sequence[str]]
 """Each wanted column, with the other names that it goes by."""
+Layout = Columns | Callable[[list[str]], dict[str, int] | None]
+"""Or a function that is given a line's cells, and finds the wanted columns if it is the header."""
+
+
+class NoHeaderError(InputError):
+    """The file is not the kind of table that was asked for."""
+
+
+class Heading(NamedTuple):
+    """How the rows of a table are to be read."""
+
+    first_row: int
+    """Counted in lines, from 0."""
+    separator: str
+    header: list[str]
+    columns: dict[str, int]
 
 
 @dataclass(frozen=True)
@@ -28,9 +48,15 @@ class Table:
     """The position of each wanted column."""
     records: list[tuple[int, list[str]]]
     has_decimal_points: bool
+    has_header: bool = True
 
     def __iter__(self) -> Iterator["Row"]:
         return (Row(self, line, cells) for line, cells in self.records)
+
+    def find(self, wanted: str, aliases: Sequence[str] = (), hint: str = "") -> int | None:
+        """The position of a column that the table may lack."""
+        positions = _positions(self.header, wanted, aliases)
+        return _only(str(self.path), self.header, wanted, positions, hint) if positions else None
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,7 +83,9 @@ class Row:
         return self.number_at(self.table.columns[column])
 
     def number_at(self, position: int) -> float:
-        text, column = self.cells[position], self.table.header[position]
+        return self.number_in(self.cells[position], self.table.header[position])
+
+    def number_in(self, text: str, column: str) -> float:
         if self.table.has_decimal_points and re.fullmatch(r"[1-9]\d{0,2},\d{3}", text):
             raise self.error(
                 f"{column} '{text}' may hold a decimal comma or a thousands separator. "
@@ -72,65 +100,129 @@ class Row:
         return value
 
 
-def read_table(path: Path, *layouts: Columns) -> Table:
-    """Finds a header with the columns of one of the `layouts`, and reads the rows below it."""
+def read_table(
+    path: Path,
+    *layouts: Layout,
+    chosen: Mapping[str, str] | None = None,
+    hint: str = "",
+    headerless: Callable[[list[str]], Heading | None] | None = None,
+) -> Table:
+    """Finds a header with the columns of one of the `layouts`, and reads the rows below it.
+
+    `chosen` has the user's own names for wanted columns, and `hint` says how to give them.
+    `headerless` may know a file without a header by the shape of its lines.
+    """
     lines = io.StringIO(unicodedata.normalize("NFC", read_text(path))).readlines()
-    start, separator, columns = _find_header(path, lines, layouts)
-    reader = csv.reader(lines[start:], delimiter=separator, skipinitialspace=True, strict=True)
-    records = []
     try:
-        header = [cell.strip() for cell in next(reader)]
-        width = max(position for position, cell in enumerate(header) if cell) + 1
+        heading, has_header = _find_header(path, lines, layouts, chosen or {}, hint), True
+    except NoHeaderError:
+        if not (headerless and (by_shape := headerless(lines))):
+            raise
+        heading, has_header = by_shape, False
+    records = list(_records(path, lines, heading))
+    has_points = any(re.fullmatch(r"\d+\.\d+", cell) for _, cells in records for cell in cells)
+    return Table(path, heading.header, heading.columns, records, has_points, has_header)
+
+
+def cells_of(line: str, separator: str) -> list[str]:
+    rows = csv.reader([line[:LONGEST_HEADER]], delimiter=separator, skipinitialspace=True)
+    return _trimmed(next(rows, []))
+
+
+def _trimmed(row: list[str]) -> list[str]:
+    cells = [cell.strip() for cell in row]
+    while cells and not cells[-1]:
+        cells.pop()
+    return cells
+
+
+def _records(path: Path, lines: list[str], heading: Heading) -> Iterator[tuple[int, list[str]]]:
+    start, separator, header, _ = heading
+    width = len(header)
+    reader = csv.reader(lines[start:], delimiter=separator, skipinitialspace=True, strict=True)
+    try:
         for raw in reader:
             cells = [cell.strip() for cell in raw]
             if any(cells[width:]):
                 raise InputError(
-                    f"{path}, line {start + reader.line_num}: more cells than the header's "
-                    f"{width}. Put quotes around values that contain {separator!r}."
+                    f"{path}, line {start + reader.line_num}: more cells than the table's "
+                    f"{width} columns. Put quotes around values that contain {separator!r}."
                 )
-            if any(cells) and cells != header:
-                records.append((start + reader.line_num, (cells + [""] * width)[:width]))
+            if any(cells) and cells[:width] != header:
+                yield start + reader.line_num, (cells + [""] * width)[:width]
     except csv.Error as error:
         raise InputError(
             f"{path}, line {start + reader.line_num}: {error}. Check the quotes up to there."
         ) from None
-    has_points = any(re.fullmatch(r"\d+\.\d+", cell) for _, cells in records for cell in cells)
-    return Table(path, header[:width], columns, records, has_points)
 
 
 def _find_header(
-    path: Path, lines: list[str], layouts: Sequence[Columns]
-) -> tuple[int, str, dict[str, int]]:
+    path: Path, lines: list[str], layouts: Sequence[Layout], chosen: Mapping[str, str], hint: str
+) -> Heading:
+    near_misses = []
     for index, line in enumerate(lines[:HEADER_WITHIN_LINES]):
-        for layout in layouts:
-            for separator in SEPARATORS:
-                cells = next(csv.reader([line[:10_000]], delimiter=separator), [])
-                names = [_plain(cell) for cell in cells]
-                found = {wanted: _positions(names, wanted, layout[wanted]) for wanted in layout}
-                if not all(found.values()):
-                    continue
-                for wanted, positions in found.items():
-                    if len(positions) > 1:
-                        raise InputError(
-                            f"{path}, line {index + 1}: several columns could be "
-                            f"'{wanted}'. Give that name to one of them."
-                        )
-                return index, separator, {wanted: at[0] for wanted, at in found.items()}
-    needed = " or ".join(f"({', '.join(layout)})" for layout in layouts)
+        headers = {separator: cells_of(line, separator) for separator in SEPARATORS}
+        for layout, (separator, header) in product(layouts, headers.items()):
+            if callable(layout):
+                if (columns := layout(header)) is not None:
+                    return _heading(lines, index, separator, columns)
+                continue
+            found = {
+                wanted: (wanted in chosen and _positions(header, chosen[wanted], ()))
+                or _positions(header, wanted, aliases)
+                for wanted, aliases in layout.items()
+            }
+            if missing := [wanted for wanted, positions in found.items() if not positions]:
+                near_misses.append((len(layout) - len(missing), header, missing))
+                continue
+            place = f"{path}, line {index + 1}"
+            columns = {name: _only(place, header, name, at, hint) for name, at in found.items()}
+            return _heading(lines, index, separator, columns)
+    hits, header, missing = max(near_misses, key=lambda miss: miss[0], default=(0, [], []))
+    if hits:
+        raise no_column(path, header, missing, hint)
+    named = dict.fromkeys(", ".join(layout) for layout in layouts if not callable(layout))
+    needed = f" with the columns ({') or ('.join(named)})" if named else ""
     first = next((line.strip()[:80] for line in lines if line.strip()), None)
-    seen = f"Its first line is {first!r}." if first else "It is empty."
-    raise InputError(
-        f"{path} needs a header with the columns {needed}, "
-        f"separated by tabs, commas or semicolons. {seen}"
+    seen = f"Its first line is {first!r}. {hint}".rstrip() if first else "It is empty."
+    raise NoHeaderError(
+        f"{path} needs a header{needed}, separated by tabs, commas or semicolons. {seen}"
     )
 
 
-def _positions(names: list[str], wanted: str, aliases: Sequence[str]) -> list[int]:
-    exact = [position for position, name in enumerate(names) if name == _plain(wanted)]
+def _heading(lines: list[str], index: int, separator: str, columns: dict[str, int]) -> Heading:
+    rows = csv.reader(lines[index:], delimiter=separator, skipinitialspace=True)
+    header = _trimmed(next(rows))  # read again, since a cell may hold a line break
+    return Heading(index + rows.line_num, separator, header, columns)
+
+
+def no_column(
+    path: Path, header: Sequence[str], missing: Sequence[str], hint: str
+) -> NoHeaderError:
+    return NoHeaderError(
+        f"{path} needs a header with a column for {' and '.join(map(repr, missing))}. "
+        f"It has: {', '.join(filter(None, header))[:300]}. {hint}".rstrip()
+    )
+
+
+def _positions(header: Sequence[str], wanted: str, aliases: Sequence[str]) -> list[int]:
+    names = [plain(cell) for cell in header]
+    exact = [position for position, name in enumerate(names) if name == plain(wanted)]
     return exact or [position for position, name in enumerate(names) if name in aliases]
 
 
-def _plain(name: str) -> str:
+def _only(place: str, header: Sequence[str], wanted: str, positions: list[int], hint: str) -> int:
+    if len(positions) > 1:
+        raise InputError(
+            f"{place}: several columns could be '{wanted}': "
+            f"{', '.join(header[position] for position in positions)}. "
+            + (hint or "Give that name to one of them.")
+        )
+    return positions[0]
+
+
+@lru_cache(maxsize=1024)
+def plain(name: str) -> str:
     """'Event Label' is 'eventlabel', and 'Onset (s)' is 'onset'."""
     return re.sub(r"[(\[](s|sec|seconds)[)\]]|[\W_]", "", name.lower())
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from sedcore.data.labels import Seconds
-from sedcore.data.layout import REQUIRED_SPLITS, SPLITS
+from sedcore.data.layout import SPLITS
 from sedcore.errors import require
 
 ESC_SOURCE = r"^\d+-(\d+)-[A-Z]+\b"
@@ -26,11 +26,11 @@ class MixSettings:
 
     def __post_init__(self) -> None:
         for split in SPLITS:
-            least = int(split in REQUIRED_SPLITS)
+            least = int(split in ("weak", "validation"))
             clips = getattr(self, split)
             require(self, split, least <= clips <= MAX_CLIPS, f"from {least} to {MAX_CLIPS:,}")
         require(self, "seconds", 0.5 <= self.seconds <= 600, "from 0.5 to 600")
-        require(self, "sample_rate", 4_000 <= self.sample_rate <= 192_000, "from 4000 to 192000")
+        require(self, "sample_rate", 4_000 <= self.sample_rate <= 384_000, "from 4000 to 384000")
         low, high = self.snr_db
         require(self, "snr_db", -60 <= low <= high <= 60, "a rising pair within ±60")
 

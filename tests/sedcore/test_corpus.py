@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import soundfile
 
-from sedcore.data.labels import read_clips, read_events, read_tags
+from sedcore.data.labels import read_events, read_listed, read_tags
 from sedcore.data.layout import LATER_RECIPES
 from sedcore.errors import InputError
 from tests.support.corpora import load, write_noise
@@ -110,6 +110,6 @@ def test_the_real_label_files(real_data):
     metadata = real_data / "dcase2019/metadata"
     validation = read_events(metadata / "validation/validation.tsv")
     assert len(read_tags(metadata / "train/weak.tsv")) == 1578
-    assert len(read_clips(metadata / "train/unlabel_in_domain.tsv")) == 14_412
+    assert len(read_listed(metadata / "train/unlabel_in_domain.tsv").tags) == 14_412
     assert len(read_events(metadata / "train/synthetic.tsv")) == 2045
     assert (len(validation), sum(not events for events in validation.values())) == (1168, 15)

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sedcore.data.labels import Event, merge_overlaps, read_clips, read_events, read_tags
+from sedcore.data.labels import Event, merge_overlaps, read_events, read_listed, read_tags
 from sedcore.data.tables import as_text_cell, from_text_cell
 from sedcore.errors import InputError
 
@@ -52,7 +52,7 @@ def test_ordinary_ways_of_saving_give_the_clean_result(saved, text):
         (CLEAN.replace("Cat", ""), "line 3: the event_label is empty"),
         (CLEAN.replace("\t", ",").replace("0.5", "0,5"), "line 2: more cells than"),
         (CLEAN.replace("Dog", '"Dog'), "Check the quotes"),
-        (CLEAN.partition("\n")[2], "needs a header"),
+        ("a.wav\tDog\t0.5\n", "needs a header"),
         (CLEAN.replace("event_label", "event_label\tonset"), "several columns could be 'onset'"),
         (CLEAN.encode("utf-16"), "not UTF-8"),
         ("", "It is empty"),
@@ -69,7 +69,7 @@ def test_tags_are_a_set_over_rows(saved):
 
 
 def test_a_file_list_keeps_dots_that_are_no_suffix(saved):
-    assert read_clips(saved("filename\nY_30.000_40.000.wav\nY_1.5\n")) == [
+    assert list(read_listed(saved("filename\nY_30.000_40.000.wav\nY_1.5\n")).tags) == [
         "Y_30.000_40.000",
         "Y_1.5",
     ]
