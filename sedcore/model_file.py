@@ -2,7 +2,7 @@
 
 import json
 import pkgutil
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -15,7 +15,7 @@ from sedcore.data.features import FeatureSettings
 from sedcore.detector import Detector
 from sedcore.errors import InputError
 from sedcore.hardware import Precision, best_device, has_bfloat16
-from sedcore.model_header import FORMAT_VERSION, HEADER_KEY, damaged, read_header
+from sedcore.model_header import FORMAT_VERSION, HEADER_KEY, damaged, encoder_in, read_header
 from sedcore.models.network import Network
 from sedcore.scoring.decoding import Decoder
 
@@ -33,6 +33,8 @@ def serialise(detector: Detector) -> bytes:
         "decoders": {name: decoder.as_json() for name, decoder in decoders.items() if decoder},
         "decoding": detector.decoding,
     }
+    if detector.encoder:
+        header["encoder"] = detector.encoder._asdict()
     weights = {
         name: tensor.to("cpu", copy=True).contiguous()
         for name, tensor in detector.network.state_dict().items()
@@ -40,13 +42,22 @@ def serialise(detector: Detector) -> bytes:
     return safetensors.torch.save(weights, {HEADER_KEY: json.dumps(header)})
 
 
-def load_detector(path: Path | str, device: torch.device | str | None = None) -> Detector:
-    """On the GPU if there is one, unless `device` says otherwise."""
+def load_detector(path: Path | str, device: torch.device | str | None = None, *, encoder_folder: Path | str | None = None) -> Detector:
+    """On the GPU if there is one, unless `device` says otherwise.
+
+    `encoder_folder` is the new place of the folder that held the model's encoder in training.
+    """
     try:
         content = Path(path).read_bytes()
     except OSError as error:
         raise InputError(f"Cannot read the model {path}: {error.strerror}.") from None
-    return deserialise(content, torch.device(device or best_device()), str(path))
+    detector = deserialise(content, torch.device(device or best_device()), str(path))
+    if encoder_folder is None:
+        return detector
+    if not detector.encoder or not detector.encoder.is_folder:
+        raise InputError(f"{path} was not trained with an encoder in a folder, so it takes none.")
+    moved = detector.encoder._replace(name=str(Path(encoder_folder).resolve()))
+    return replace(detector, encoder=moved)
 
 
 def deserialise(content: bytes, device: torch.device, name: str = "The model") -> Detector:
@@ -72,6 +83,7 @@ def _build(header: dict[str, Any], content: bytes, device: torch.device, name: s
         precision,
         tuned=decoders.get("tuned"),
         decoding=header["decoding"],
+        encoder=encoder_in(header),
     )
 
 

@@ -7,6 +7,7 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
+from sedcore.data.embeddings import Encoder
 from sedcore.errors import InputError
 from sedcore.scoring.decoding import Decoder
 
@@ -31,6 +32,11 @@ def read_header(content: bytes, name: str = "The model") -> dict[str, Any]:
     if is_later:
         raise InputError(f"{name} was written by a later sed-study. Upgrade to load it.")
     return header
+
+
+def encoder_in(header: Mapping[str, Any]) -> Encoder | None:
+    """Whose embeddings the model reads, if it reads any."""
+    return Encoder(**header["encoder"]) if "encoder" in header else None
 
 
 def with_decoders(content: bytes, decoders: Mapping[str, Any], default: str) -> bytes:

@@ -1,6 +1,7 @@
 """What a frozen encoder made of a corpus's clips, at a rate of its own."""
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -20,9 +21,16 @@ class Encoder(NamedTuple):
     """Where embeddings come from."""
 
     name: str
-    """A Hugging Face name, a folder, or `GIVEN`."""
+    """A Hugging Face name, a folder's absolute path, or `GIVEN`."""
     revision: str
-    """The hub's commit, or a digest of the folder's files."""
+    """The hub's commit, or a digest of the folder's files. Of given ones, only their shape."""
+
+    @property
+    def is_folder(self) -> bool:
+        return Path(self.name).is_absolute()
+
+    def __str__(self) -> str:
+        return f"{self.name} {self.revision}"
 
 
 @dataclass(frozen=True)

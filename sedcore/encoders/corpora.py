@@ -10,11 +10,11 @@ from typing import NamedTuple
 import numpy as np
 
 from sedcore.data.corpus import Corpus
-from sedcore.data.embeddings import GIVEN, Embeddings, Vectors
+from sedcore.data.embeddings import GIVEN, Embeddings, Encoder, Vectors
 from sedcore.encoders.frozen import Frozen, Weights
 from sedcore.encoders.given import Given, find_given, given_clips
 from sedcore.encoders.pieces import Cutting, Piece, in_jobs, piece_seconds
-from sedcore.encoders.pretrained import Pretrained, find_pretrained
+from sedcore.encoders.pretrained import Pretrained, find_again, find_pretrained
 from sedcore.encoders.store import Part, cached_embeddings
 from sedcore.files import digest
 from sedcore.hardware import best_device, resolve_precision
@@ -33,11 +33,13 @@ class _Clip(NamedTuple):
     content: str
 
 
-def resolve(name: str, corpus: Corpus, track: Track = silently) -> Source:
-    """Finds and checks an encoder: a Hugging Face name, a folder, or "given".
+def resolve(name: str | Encoder, corpus: Corpus, track: Track = silently) -> Source:
+    """Finds and checks an encoder: a Hugging Face name, a folder, "given", or a model's own.
 
     The result's `identity` changes whenever the same audio would get other embeddings.
     """
+    if isinstance(name, Encoder):
+        return find_given(corpus, track) if name.name == GIVEN else find_again(name)
     return find_given(corpus, track) if name == GIVEN else find_pretrained(name)
 
 

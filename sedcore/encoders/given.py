@@ -37,11 +37,13 @@ Reader = Callable[[], NDArray[Any]]
 @dataclass(frozen=True)
 class Given:
     encoder: Encoder
+    content: str
+    """A digest of the arrays, whatever form they were saved in."""
     step_seconds: Seconds
 
     @property
     def identity(self) -> str:
-        return digest(self.encoder.revision, self.step_seconds, BEHAVIOUR)
+        return digest(self.content, self.step_seconds, BEHAVIOUR)
 
 
 class GivenClip(NamedTuple):
@@ -72,8 +74,8 @@ def find_given(corpus: Corpus, track: Track) -> Given:
             raise InputError(f"{split.embeddings}, named for the {name} split, does not exist.")
         files += sorted(split.embeddings.rglob("*.npy")) or [split.embeddings]
     clips = [(split.clips, split.audio_digest) for split in corpus.splits.values()]
-    revision, step = remembered(files, partial(_survey, corpus, track), clips, BEHAVIOUR)
-    return Given(Encoder(GIVEN, revision), step)
+    shape, content, step = remembered(files, partial(_survey, corpus, track), clips, BEHAVIOUR)
+    return Given(Encoder(GIVEN, shape), content, step)
 
 
 def given_clips(corpus: Corpus, files: ExitStack) -> dict[tuple[str, int], GivenClip]:
@@ -126,8 +128,8 @@ def step_length(clips: Sequence[GivenClip], steps: Sequence[int], usual_clip: Se
     return step
 
 
-def _survey(corpus: Corpus, track: Track) -> tuple[str, Seconds]:
-    """A digest of the arrays, whatever form they were saved in, and the length of a step."""
+def _survey(corpus: Corpus, track: Track) -> tuple[str, str, Seconds]:
+    """The shape of a step, a digest of the arrays, and the length of a step."""
     content, shapes, changes = hashlib.sha256(), [], np.zeros(2)
     with ExitStack() as files:
         clips = list(given_clips(corpus, files).values())
@@ -150,7 +152,7 @@ def _survey(corpus: Corpus, track: Track) -> tuple[str, Seconds]:
     durations = [clip.duration for clip in clips]
     usual_clip = float(np.percentile(durations, 95, method="lower"))
     step = step_length(clips, [shape[0] for shape in shapes], usual_clip)
-    return digest(content.hexdigest(), shapes), round(step, 6)
+    return str(shapes[0][1:]), digest(content.hexdigest(), shapes), round(step, 6)
 
 
 def _changes(vectors: Vectors) -> list[float]:

@@ -46,22 +46,18 @@ def find_pretrained(name: str) -> Pretrained:
     return Pretrained(Encoder(repository, folder.name), folder)
 
 
-def find_again(encoder: Encoder, folder: Path | None = None) -> Pretrained:
-    """The very encoder that a model was trained with. `folder` is its new place, if it moved."""
-    if not Path(encoder.name).is_absolute():
-        if folder:
-            raise InputError(f"This model's encoder is {encoder.name}, from the hub, not a folder.")
+def find_again(encoder: Encoder) -> Pretrained:
+    """The very encoder that a model was trained with."""
+    if not encoder.is_folder:
         return find_pretrained(f"{encoder.name}@{encoder.revision}")
-    folder = folder or Path(encoder.name)
-    if (
-        not folder.is_dir()
-        or (found := find_pretrained(str(folder))).encoder.revision != encoder.revision
-    ):
-        raise InputError(
-            f"{folder} does not hold the encoder that this model was trained with. "
-            "Name the folder that does, with --encoder."
-        )
-    return found
+    if Path(encoder.name).is_dir():
+        found = find_pretrained(encoder.name)
+        if found.encoder.revision == encoder.revision:
+            return found
+    raise InputError(
+        f"{encoder.name} does not hold the encoder that this model was trained with. "
+        "Put it back there or, for predict, name its folder with --encoder."
+    )
 
 
 def require_extra(module: str, what: str) -> None:

@@ -101,11 +101,11 @@ def test_swapped_axes_and_padding_to_30_seconds_are_refused(corpus, tmp_path):
 
 
 def test_missing_embeddings_are_named(corpus, tmp_path):
-    with pytest.raises(InputError, match="the weak split has none. In corpus.yaml"):
+    with pytest.raises(InputError, match=r"the weak split has none. In corpus.yaml"):
         resolve("given", corpus)
     corpus, clip = with_npy(corpus, tmp_path), corpus.splits["weak"].clips[2]
     file = tmp_path / "weak" / f"{clip}.npy"
-    with pytest.raises(InputError, match="neither a folder of .npy files nor an HDF5 file"):
+    with pytest.raises(InputError, match=r"neither a folder of .npy files nor an HDF5 file"):
         resolve("given", bringing(corpus, lambda _: file))
     file.unlink()
     with pytest.raises(InputError, match=f"has no embeddings for 1 clip, such as '{clip}'"):

@@ -65,7 +65,7 @@ def test_a_download_that_broke_off_goes_on(served):
 def test_another_kind_of_model_is_refused_before_its_weights_are_fetched(served):
     (served.folder / "config.json").write_text('{"model_type": "bert"}')
 
-    with pytest.raises(InputError, match="of the type 'bert'. Choose one of the types whisper or"):
+    with pytest.raises(InputError, match=r"of the type 'bert'. Choose one of the types whisper or"):
         find_pretrained("lab/bert")
     assert "model.safetensors" not in served.sent
 
@@ -92,13 +92,14 @@ def test_a_missing_extra_is_named(monkeypatch):
 def test_a_folder_is_known_by_its_content(tmp_path):
     first = find_pretrained(str(random_whisper(tmp_path / "a")))
     moved = (tmp_path / "a").rename(tmp_path / "b")
+    followed = first.encoder._replace(name=str(moved))
 
-    assert find_again(first.encoder, moved).identity == first.identity
+    assert find_again(followed).identity == first.identity
     random_whisper(moved, seed=1)
     assert find_pretrained(str(moved)).identity != first.identity
-    for folder in (None, moved):
+    for encoder in (first.encoder, followed):
         with pytest.raises(InputError, match="does not hold the encoder that this model was"):
-            find_again(first.encoder, folder)
+            find_again(encoder)
 
 
 def test_sharded_weights_are_the_same_weights(tmp_path):
@@ -107,7 +108,7 @@ def test_sharded_weights_are_the_same_weights(tmp_path):
 
     assert all((sharded[name] == array).all() for name, array in whole.items())
     next(folders[1].glob("model-00001*")).unlink()
-    with pytest.raises(InputError, match="has no weights, such as model.safetensors"):
+    with pytest.raises(InputError, match=r"has no weights, such as model.safetensors"):
         find_pretrained(str(folders[1]))
 
 
@@ -117,8 +118,8 @@ def test_weights_that_are_missing_or_damaged_are_never_made_up(tmp_path):
     del tensors["encoder.conv2.weight"]
     safetensors.torch.save_file(tensors, file)
 
-    with pytest.raises(InputError, match="lacks weights, such as encoder.conv2.weight"):
+    with pytest.raises(InputError, match=r"lacks weights, such as encoder.conv2.weight"):
         Weights.read(find_pretrained(str(tmp_path)))
     file.write_bytes(file.read_bytes()[:1000])
-    with pytest.raises(InputError, match="weights in .* are damaged"):
+    with pytest.raises(InputError, match=r"weights in .* are damaged"):
         Weights.read(find_pretrained(str(tmp_path)))
