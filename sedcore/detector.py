@@ -85,7 +85,11 @@ class Detector:
         return self.detect_in(frames, duration, decoder, embeddings)
 
     def detect_in(
-        self, frames: Frames, duration: Seconds, decoder: Decoder | None = None, embeddings: Embeddings | None = None
+        self,
+        frames: Frames,
+        duration: Seconds,
+        decoder: Decoder | None = None,
+        embeddings: Embeddings | None = None,
     ) -> Detection:
         decoder = decoder or self.choose_decoder()
         windows = tile(np.array([0]), np.array([len(frames)]), self.window)

@@ -42,7 +42,12 @@ def serialise(detector: Detector) -> bytes:
     return safetensors.torch.save(weights, {HEADER_KEY: json.dumps(header)})
 
 
-def load_detector(path: Path | str, device: torch.device | str | None = None, *, encoder_folder: Path | str | None = None) -> Detector:
+def load_detector(
+    path: Path | str,
+    device: torch.device | str | None = None,
+    *,
+    encoder_folder: Path | str | None = None,
+) -> Detector:
     """On the GPU if there is one, unless `device` says otherwise.
 
     `encoder_folder` is the new place of the folder that held the model's encoder in training.

@@ -7,7 +7,14 @@ import torch.nn.functional as F
 from torch import Tensor
 from transformers import ASTFeatureExtractor, ASTModel
 
-from sedcore.encoders.family import SAMPLE_RATE, Family, Json, kept_layers, normalised
+from sedcore.encoders.family import (
+    SAMPLE_RATE,
+    STATES_IN_A_LAYER,
+    Family,
+    Json,
+    kept_layers,
+    normalised,
+)
 
 HOP, WINDOW = 160, 400  # Kaldi's, in samples
 CLASS_TOKENS = 2
@@ -25,6 +32,8 @@ class Ast(Family):
         self.step_samples = sizes.time_stride * HOP
         self.most_steps = (sizes.max_length - sizes.patch_size) // sizes.time_stride + 1
         self.overhang = (sizes.patch_size - 1) * HOP + WINDOW - self.step_samples
+        states = STATES_IN_A_LAYER + sizes.num_hidden_layers
+        self.activations = states * self.model.embeddings.position_embeddings.numel()
 
     def forward(self, samples: Tensor) -> Tensor:
         steps = samples.shape[1] // self.step_samples

@@ -15,6 +15,8 @@ BEHAVIOUR = 1
 
 SAMPLE_RATE = 16_000
 MOST_LAYERS = 4
+STATES_IN_A_LAYER = 12
+"""The values that a transformer layer holds at its peak, in units of its input."""
 
 Json = dict[str, Any]
 
@@ -32,6 +34,8 @@ class Family(nn.Module):
     step_samples: int
     most_steps: int
     """The longest piece that the encoder has positions for."""
+    activations: int
+    """The values that are alive at once for such a piece."""
 
     def __init__(self, config: Json, preprocessor: Json) -> None:
         super().__init__()

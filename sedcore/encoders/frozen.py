@@ -37,8 +37,8 @@ class Weights:
         return cls(config, preprocessor, _read_arrays(family_of(config), folder))
 
     @property
-    def size(self) -> int:
-        return sum(array.nbytes for array in self.arrays.values())
+    def parameters(self) -> int:
+        return sum(array.size for array in self.arrays.values())
 
     def outline(self) -> Family:
         """The encoder without memory for its weights."""

@@ -5,7 +5,7 @@ import torch.nn.functional as F
 from torch import Tensor
 from transformers import WhisperFeatureExtractor, WhisperModel
 
-from sedcore.encoders.family import Family, Json, kept_layers, normalised
+from sedcore.encoders.family import STATES_IN_A_LAYER, Family, Json, kept_layers, normalised
 
 POSITIONS_PER_STEP = 4  # of 20 ms
 
@@ -19,6 +19,7 @@ class Whisper(Family):
         self.extractor = WhisperFeatureExtractor(feature_size=self.model.config.num_mel_bins)
         self.step_samples = POSITIONS_PER_STEP * 2 * self.extractor.hop_length
         self.most_steps = self.model.config.max_source_positions // POSITIONS_PER_STEP
+        self.activations = STATES_IN_A_LAYER * self.model.embed_positions.weight.numel()
 
     def log_mel(self, samples: Tensor) -> Tensor:
         """What transformers' extractor gives, but on the samples' device."""

@@ -62,9 +62,7 @@ class Trainer(Method[ConfigT]):
             seed_libraries(seed, "initialisation", name)
             self.models[name] = build().to(device)
         network = checked_network(self.models, self.data)
-        self.detector = Detector(
-            network, corpus.features, corpus.window, self.published_decoder(), self.precision
-        )
+        self.detector = Detector.on(corpus, network, self.published_decoder(), self.precision)
         self.optimiser = self.build_optimiser()
         self.epoch = 0
         """The epoch in training or, between epochs, the last one. The first is 1."""

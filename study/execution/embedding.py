@@ -1,27 +1,26 @@
 """Runs a frozen encoder on the workers. The driver reads the audio and keeps the results."""
 
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 from itertools import chain, islice
 from typing import Any
 
+from search_spaces.schema import Resources
 from sedcore.data.corpus import Corpus
 from sedcore.data.embeddings import Vectors
 from sedcore.encoders import Source, with_embeddings
-from sedcore.encoders.frozen import Weights
+from sedcore.encoders.frozen import PIECES_PER_BATCH, Weights
 from sedcore.encoders.pieces import Piece
-from sedcore.errors import InputError
 from sedcore.progress import Track
 from study.errors import StudyError
 from study.execution.machines import Machines
-from study.execution.resources import GB, Allocation, Node
+from study.execution.resources import Allocation, Needs
 
 Job = list[Piece]
 MOST_WORKERS = 16
 """The driver decodes audio no faster than these take it."""
-BATCH_BYTES_ON_A_CARD = 3 * GB
-PROCESS_BYTES = 1.2 * GB
 
 
 def embedded(
@@ -29,48 +28,51 @@ def embedded(
     encoder: Source,
     machines: Callable[[], Machines],
     track: Track,
-    *,
-    use_gpus: bool = True,
+    wanted: Resources | None = None,
 ) -> Corpus:
-    """The corpus with its embeddings. `machines` is called only if some must be computed."""
-    return with_embeddings(corpus, encoder, track, partial(_on_workers, machines, use_gpus))
+    """The corpus with its embeddings. `machines` is called only if some must be computed.
+
+    Of the resources `wanted` for training, the encoder heeds only a wish for no GPU.
+    """
+    resources = Resources(gpus=0 if wanted and wanted.gpus == 0 else None)
+    return with_embeddings(corpus, encoder, track, partial(_on_workers, machines, resources))
 
 
-def allocation_for(nodes: Sequence[Node], weight_bytes: int, use_gpus: bool) -> Allocation:
-    """A whole card where every card is large enough, else one core."""
-    memory = PROCESS_BYTES + weight_bytes
-    cards = [node.gpu_memory for node in nodes if node.gpus]
-    on_a_card = Allocation(cpus=1, gpus=1, memory=memory + PROCESS_BYTES)
-    fits = min(cards, default=0) >= 1.5 * weight_bytes + BATCH_BYTES_ON_A_CARD
-    if use_gpus and fits and on_a_card.slots(nodes):
-        return on_a_card
-    if not (on_a_core := Allocation(cpus=1, gpus=0, memory=memory)).slots(nodes):
-        raise InputError(f"The encoder needs {on_a_core}, which no node has. Choose a smaller one.")
-    return on_a_core
+def needs_of(weights: Weights) -> Needs:
+    activations = weights.outline().activations
+    on_cpu, on_card = (
+        Needs.encoder(parameters=weights.parameters, activations=activations * PIECES_PER_BATCH[on])
+        for on in ("cpu", "cuda")
+    )
+    return replace(on_cpu, on_card=on_card.on_card)
 
 
 def _on_workers(
-    get_machines: Callable[[], Machines], use_gpus: bool, weights: Weights, jobs: Iterator[Job]
+    get_machines: Callable[[], Machines],
+    resources: Resources,
+    weights: Weights,
+    jobs: Iterator[Job],
 ) -> Iterator[tuple[Job, list[Vectors]]]:
+    machines = get_machines()
+    machines.start(["trainables.embedding"])
+    pool = machines.pool(resources, needs_of(weights))
+    machines.connect()
     import ray
 
     from trainables.embedding import Embedder
 
-    machines = get_machines()
-    nodes = machines.survey()
-    allocation = allocation_for(nodes, weights.size, use_gpus)
-    precision = "bfloat16" if allocation.has_bfloat16(nodes) else "float32"
-    machines.start()
-    first_jobs = list(islice(jobs, min(allocation.slots(nodes), MOST_WORKERS)))
-    # Actors, since only the end of its process frees a card of an encoder.
-    needs = {"num_cpus": 1, "num_gpus": allocation.gpus, "memory": int(allocation.memory)}
-    embedder = ray.remote(**needs)(Embedder)  # type: ignore[call-overload]
-    workers, shared = [embedder.remote() for _ in first_jobs], ray.put(weights)
+    first_jobs = list(islice(jobs, min(max(pool.slots, 1), MOST_WORKERS)))
+    shared, loading = ray.put(weights), {}
+    placed: list[Allocation] = []
     try:
-        loading = {worker.load.remote(1, shared, precision): worker for worker in workers}
+        for waiting in range(len(first_jobs), 0, -1):
+            placed.append(pool.place(placed, waiting) or pool.allocation)
+            # An actor, since only the end of its process frees a card of an encoder.
+            worker = ray.remote(**placed[-1].for_ray())(Embedder).remote()
+            loading[worker.load.remote(pool.threads, shared, pool.precision)] = worker
         yield from _in_order(loading, chain(first_jobs, jobs))
     finally:
-        for worker in workers:
+        for worker in loading.values():
             ray.kill(worker)
 
 
