@@ -13,7 +13,8 @@ from numpy.typing import NDArray
 
 from sedcore.data.corpus import Corpus
 from sedcore.data.embeddings import GIVEN, Encoder, Vectors
-from sedcore.data.labels import Seconds, clip_name
+from sedcore.data.labels import Seconds
+from sedcore.data.names import clip_name, files_under
 from sedcore.encoders.pretrained import require_extra
 from sedcore.encoders.store import remembered
 from sedcore.errors import InputError, counted
@@ -72,7 +73,7 @@ def find_given(corpus: Corpus, track: Track) -> Given:
             )
         if not split.embeddings.exists():
             raise InputError(f"{split.embeddings}, named for the {name} split, does not exist.")
-        files += sorted(split.embeddings.rglob("*.npy")) or [split.embeddings]
+        files += files_under(split.embeddings, [".npy"]) or [split.embeddings]
     clips = [(split.clips, split.audio_digest) for split in corpus.splits.values()]
     shape, content, step = remembered(files, partial(_survey, corpus, track), clips, BEHAVIOUR)
     return Given(Encoder(GIVEN, shape), content, step)
@@ -178,7 +179,7 @@ def _matched(clips: Sequence[str], readers: dict[str, Reader], path: Path) -> li
 def _in_folder(folder: Path) -> dict[str, Reader]:
     return {
         clip_name(file.relative_to(folder).with_suffix("").as_posix()): partial(_read_npy, file)
-        for file in folder.rglob("*.npy")
+        for file in files_under(folder, [".npy"])
     }
 
 
