@@ -93,7 +93,9 @@ def assess_files(
     @cache
     def outputs(split: str) -> Outputs:
         clips = corpus.splits[split]
-        scores = read_split_scores(folders[split], clips.clips, corpus.classes)
+        scores = read_split_scores(
+            folders[split], clips.clips, corpus.classes, max(clips.durations)
+        )
         return Outputs.of_frame_scores(scores, clips.durations)
 
     decoders = decoders or _fit_to_files(outputs("validation"), corpus)

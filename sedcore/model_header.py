@@ -54,7 +54,11 @@ def with_decoders(content: bytes, decoders: Mapping[str, Any], default: str) -> 
 
 def _split(content: bytes) -> tuple[dict[str, Any], memoryview]:
     end = LENGTH_BYTES + int.from_bytes(content[:LENGTH_BYTES], "little")
-    return json.loads(content[LENGTH_BYTES:end]), memoryview(content)[end:]
+    index, weights = json.loads(content[LENGTH_BYTES:end]), memoryview(content)[end:]
+    ends = [index[name]["data_offsets"][1] for name in index if name != "__metadata__"]
+    if len(weights) != max(ends, default=0):
+        raise ValueError("the weights are cut short")
+    return index, weights
 
 
 def _from_format_1(header: dict[str, Any]) -> dict[str, Any]:

@@ -6,19 +6,24 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from sedcore.errors import InputError
 from study.cli import main
 
 
 def evaluate(
-    reference: Annotated[Path, Argument(help="Columns filename, onset, offset, event_label.")],
+    reference: Annotated[Path, Argument(help="A table of events, or a folder of label files.")],
     detections: Annotated[
-        Path, Argument(help="A table like the reference, or a folder of frame scores.")
+        Path, Argument(help="Events like the reference's, or a folder of frame scores.")
     ],
     scores: Annotated[
         Path | None, Option(help="A folder of frame scores, for PSDS beside the F1 scores.")
     ] = None,
     durations: Annotated[
         Path | None, Option(help="Columns filename, duration. Default: where the scores end.")
+    ] = None,
+    column: Annotated[
+        list[str] | None,
+        Option(metavar="ROLE=NAME", help="Which column holds what, such as label=Species."),
     ] = None,
     as_json: Annotated[bool, Option("--json", help="Print the scores as JSON.")] = False,
 ) -> None:
@@ -28,14 +33,18 @@ def evaluate(
     Example:
       sed-study evaluate validation.tsv detections.tsv
     """
+    from sedcore.data.labels import holds_labels, parse_columns
     from sedcore.scoring.evaluation import evaluate_files
     from study.reporting.evaluation_tables import evaluation_tables
     from study.terminal import print_tables, say
 
-    if detections.is_dir():
-        evaluation = evaluate_files(reference, None, detections, durations)
+    columns = parse_columns(column or [])
+    if not detections.is_dir() or holds_labels(detections, columns):
+        evaluation = evaluate_files(reference, detections, scores, durations, columns)
+    elif scores:
+        raise InputError(f"{detections} holds no label files. Beside --scores, give detections.")
     else:
-        evaluation = evaluate_files(reference, detections, scores, durations)
+        evaluation = evaluate_files(reference, None, detections, durations, columns)
     if as_json:
         print(json.dumps(evaluation.as_dict(), indent=2))
     else:

@@ -4,13 +4,15 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
+from sedcore.data.label_columns import Chosen
 from sedcore.data.labels import (
     Event,
     labels_of,
     read_durations,
-    read_events,
+    read_labels,
     refuse_case_twins,
 )
+from sedcore.data.names import match_names
 from sedcore.errors import InputError, counted
 from sedcore.scoring.counts import Counts
 from sedcore.scoring.f1 import event_f1, segment_f1, tagging_f1, tags_of
@@ -40,16 +42,23 @@ class Evaluation:
 
 
 def evaluate_files(
-    reference: Path, detections: Path | None, scores: Path | None, durations: Path | None
+    reference: Path,
+    detections: Path | None,
+    scores: Path | None,
+    durations: Path | None,
+    columns: Chosen,
 ) -> Evaluation:
     """`scores` is a folder with a table of frame scores for each clip."""
-    truth = read_events(reference)
+    labels = read_labels(reference, columns)
+    truth = labels.events
     if not labels_of(truth):
         raise InputError(f"{reference} labels no event, so there is nothing to score.")
-    f1, notes = {}, []
+    f1, notes = {}, list(labels.notes)
     if detections:
-        found = read_events(detections)
-        _refuse_strangers(found, truth, detections, reference)
+        system = read_labels(detections, columns).matched_to(truth)
+        found = system.events
+        notes += system.notes
+        _refuse_strangers((clip for clip in found if found[clip]), truth, detections, reference)
         refuse_case_twins([(reference, labels_of(truth)), (detections, labels_of(found))])
         references, detected = list(truth.values()), [found.get(clip, []) for clip in truth]
         classes = sorted(labels_of(truth) | labels_of(found))
@@ -58,7 +67,7 @@ def evaluate_files(
             "segment": segment_f1(references, detected, classes),
             "tagging": tagging_f1(tags_of(references), tags_of(detected), classes),
         }
-        if unlisted := len(truth) - len(found):
+        if unlisted := len(truth.keys() - found.keys()):
             notes.append(f"No row for {counted(unlisted, 'clip')}: taken as nothing detected.")
         if extra := sorted(labels_of(found) - labels_of(truth)):
             notes.append(f"No reference for {', '.join(extra)}: counted in the micro average only.")
@@ -72,13 +81,14 @@ def _psds(
     truth: dict[str, list[Event]], reference: Path, folder: Path, durations: Path | None
 ) -> tuple[dict[str, float], int]:
     require_psds()
-    scores = {clip: read_frame_scores(path) for clip, path in tables_in(folder).items()}
+    scores = {clip: read_frame_scores(path) for clip, path in tables_in(folder, truth).items()}
     if not scores:
         raise InputError(f"{folder} must be a folder with a .tsv of frame scores for each clip.")
     _refuse_strangers(scores, truth, folder, reference)
     seconds = {clip: float(of_clip.edges[-1]) for clip, of_clip in scores.items()}
     if durations:
-        seconds = read_durations(durations)
+        listed = read_durations(durations)
+        seconds = {clip: listed[name] for name, clip in match_names(listed, scores).items()}
         _refuse_strangers(scores, seconds, folder, durations)
     return {name: psds(name, scores, truth, seconds) for name in SCENARIOS}, len(scores)
 

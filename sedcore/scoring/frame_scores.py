@@ -1,6 +1,6 @@
 """A clip's frame scores, and their file: onset, offset and a column for each class."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sedcore.data.labels import TIME_COLUMNS, clip_name, write_rows
+from sedcore.data.names import files_under, match_names
 from sedcore.data.tables import from_text_cell, read_table
 from sedcore.errors import InputError
 from sedcore.files import replacing
@@ -31,13 +32,13 @@ class FrameScores(NamedTuple):
         return FrameScores(self.edges, self.scores[:, [columns[c] for c in classes]], classes)
 
 
-def tables_in(folder: Path) -> dict[str, Path]:
-    """By the name of the clip that each would belong to."""
-    return {
+def tables_in(folder: Path, clips: Collection[str]) -> dict[str, Path]:
+    """By the name of the clip that each is named for, as `clips` spell it."""
+    tables = {
         clip_name(path.relative_to(folder).with_suffix("").as_posix()): path
-        for path in sorted(folder.rglob("*"))
-        if path.suffix.lower() in (".tsv", ".csv") and not path.name.startswith(".")
+        for path in files_under(folder, (".tsv", ".csv"))
     }
+    return {clip: tables[name] for name, clip in match_names(tables, clips).items()}
 
 
 def write_frame_scores(path: Path, clip: FrameScores) -> None:

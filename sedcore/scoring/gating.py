@@ -15,10 +15,10 @@ from sedcore.scoring.spans import Spans
 def tags_improve_scores(outputs: Outputs, truth: Spans) -> bool:
     """Whether the product with the tag ranks a class's frames better than they rank themselves."""
     sounding = np.zeros(outputs.frames.shape, bool)
+    middles = (outputs.onsets + outputs.offsets) / 2
     for clip, column, onset, offset in zip(*truth, strict=True):
-        edges = outputs.edges[clip]
-        of_clip = sounding[outputs.bounds[clip] : outputs.bounds[clip + 1]]
-        of_clip[(edges[1:] > onset) & (edges[:-1] < offset), column] = True
+        of_clip = slice(outputs.bounds[clip], outputs.bounds[clip + 1])
+        sounding[of_clip, column] |= (onset <= middles[of_clip]) & (middles[of_clip] < offset)
     plain, weighted = (
         sum(map(_average_precision, scores.T, sounding.T))
         for scores in (outputs.frames, outputs.frames * outputs.frame_tags)

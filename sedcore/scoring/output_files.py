@@ -3,39 +3,46 @@
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
-from sedcore.data.labels import Event, clip_name, labels_of, read_events
+from sedcore.data.labels import Event, Seconds, labels_of, read_labels
 from sedcore.errors import InputError, counted, nearest
 from sedcore.scoring.frame_scores import FrameScores, read_frame_scores, tables_in
 
 EXPECTED = "a table of frame scores for each clip, named CLIP.tsv, or one table of detections"
+PADDING: Seconds = 30.0
+"""Programs pad clips to a length of their own, as long as this in the case of Whisper."""
 
 
 def holds_frame_scores(folder: Path, clips: Sequence[str]) -> bool:
-    if not (tables := tables_in(folder)):
+    if not (tables := tables_in(folder, clips)):
         state = "holds no .tsv or .csv file" if folder.is_dir() else "is missing"
         raise InputError(f"The folder {folder} {state}. It must hold {EXPECTED}.")
     return len(tables) > 1 or not tables.keys().isdisjoint(clips)
 
 
 def read_split_scores(
-    folder: Path, clips: Sequence[str], classes: Sequence[str]
+    folder: Path, clips: Sequence[str], classes: Sequence[str], longest_clip: Seconds
 ) -> list[FrameScores]:
     """In the order of `clips` and `classes`. Other files and columns are left alone."""
-    tables = tables_in(folder)
+    tables = tables_in(folder, clips)
     if missing := [clip for clip in clips if clip not in tables]:
         raise InputError(
             f"{folder} lacks frame scores for {len(missing):,} of {counted(len(clips), 'clip')}, "
             f"such as {missing[0]}.tsv. It must hold {EXPECTED}."
         )
-    return [_probabilities(tables[clip], classes) for clip in clips]
+    return [_probabilities(tables[clip], classes, longest_clip) for clip in clips]
 
 
-def _probabilities(path: Path, classes: Sequence[str]) -> FrameScores:
+def _probabilities(path: Path, classes: Sequence[str], longest_clip: Seconds) -> FrameScores:
     clip = read_frame_scores(path).of_classes(classes, str(path))
     if clip.scores.min() < 0 or clip.scores.max() > 1:
         raise InputError(
             f"{path} holds scores from {clip.scores.min():g} to {clip.scores.max():g}. "
             "Write probabilities from 0 to 1: apply a sigmoid to logits."
+        )
+    if clip.edges[-1] > 2 * longest_clip + PADDING:
+        raise InputError(
+            f"{path} ends at {clip.edges[-1]:g}, and the longest clip at {longest_clip:g} s. "
+            "Give onsets and offsets in seconds, not in frames or milliseconds."
         )
     return clip
 
@@ -44,9 +51,10 @@ def read_split_detections(
     folder: Path, clips: Sequence[str], skipped: Collection[str], classes: Sequence[str]
 ) -> list[list[Event]]:
     """A clip without a row has no events. Rows of `skipped` clips are left out."""
-    [path] = tables_in(folder).values()
-    found = read_events(path)
-    if strangers := sorted(set(found) - {*clips, *map(clip_name, skipped)}):
+    [path] = tables_in(folder, clips).values()
+    listed = {*clips, *skipped}
+    found = read_labels(path).matched_to(listed).events
+    if strangers := sorted(clip for clip, events in found.items() if events and clip not in listed):
         raise InputError(
             f"{path} names {counted(len(strangers), 'clip')} that this split of the corpus lacks, "
             f"such as '{strangers[0]}'. Its clips have names like '{clips[0]}'."

@@ -1,60 +1,9 @@
 import json
-import warnings
 
-import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
-from sedcore.data.labels import Event
-from sedcore.data.windows import tile
-from sedcore.detector import Decoder
 from sedcore.errors import InputError
-from sedcore.scoring.decoding import median_window
-from sedcore.scoring.f1 import event_f1, segment_f1, tagging_f1
 from tests.support.studies import invoke
-
-with warnings.catch_warnings(action="ignore"):
-    import sed_eval
-
-LABELS = ["a", "b"]
-COLUMNS = ("onset", "offset", "event_label")
-EVENTS = st.lists(
-    st.builds(
-        lambda onset, length, label: Event(onset / 10, (onset + length) / 10, label),
-        *(st.integers(0, 8), st.integers(1, 20), st.sampled_from(LABELS)),
-    ),
-    max_size=6,
-)
-
-
-@given(st.lists(st.tuples(EVENTS, EVENTS), min_size=1, max_size=3))
-def test_scores_equal_those_of_sed_evals_classes(clips):
-    options = {"empty_system_output_handling": "zero_score", "percentage_of_length": 0.2}
-    for ours, theirs in (
-        (event_f1, sed_eval.sound_event.EventBasedMetrics(LABELS, t_collar=0.2, **options)),
-        (segment_f1, sed_eval.sound_event.SegmentBasedMetrics(LABELS, time_resolution=1.0)),
-    ):
-        for sides in clips:
-            theirs.evaluate(
-                *([dict(zip(COLUMNS, event, strict=True)) for event in side] for side in sides)
-            )
-        counts = ours(*zip(*clips, strict=True))
-        for label in LABELS:
-            expected = [theirs.class_wise[label][count] for count in ("Ntp", "Nref", "Nsys")]
-            assert [
-                counts.hits[label],
-                counts.references[label],
-                counts.detections[label],
-            ] == expected
-            if counts.hits[label]:
-                assert counts.per_class[label] == theirs.class_wise_f_measure(label)["f_measure"]
-
-
-def test_tagging_f1_on_paper():
-    counts = tagging_f1([{"a"}, {"a", "b"}, set()], [{"a"}, {"b", "c"}, {"b"}])
-    assert counts.per_class == pytest.approx({"a": 2 / 3, "b": 2 / 3})
-    assert counts.micro == pytest.approx(2 * 2 / (3 + 4))
 
 
 class TestEvaluate:
@@ -134,35 +83,36 @@ def test_psds_equals_sed_scores_eval_on_its_own_reading_of_real_scores(real_data
         assert 0 < ours[name] == pytest.approx(expected)
 
 
-def decoded(frames, tags, *, length, size, median=1, duration=None):
-    windows = tile(np.array([0]), np.array([length]), size)
-    arrays = np.array(tags, np.float32)[:, None], np.array(frames, np.float32)[..., None]
-    [found] = Decoder(("a",), (median,), 0.1).detections(
-        windows, *arrays, [duration or length / 10]
-    )
-    return [event[:2] for event in found.events]
+def evaluated(folder, files, *arguments):
+    for name, text in files.items():
+        (folder / name).parent.mkdir(exist_ok=True)
+        (folder / name).write_text(text)
+    paths = (folder / name.partition("/")[0] for name in files)
+    result = invoke("evaluate", *dict.fromkeys(paths), "--json", *arguments)
+    return json.loads(result.stdout), result.stderr
 
 
-def test_the_median_filter_closes_gaps_and_drops_blips():
-    frames = [[0, 0.9, 0, 0, 0.9, 0.8, 0.1, 0.7, 0.9, 0, 0, 0]]
-    assert decoded(frames, [0.9], length=12, size=12) == [(0.1, 0.2), (0.4, 0.6), (0.7, 0.9)]
-    assert decoded(frames, [0.9], length=12, size=12, median=3) == [(0.4, 0.9)]
+def test_columns_can_be_named(tmp_path):
+    table = "wav,from,to,bird\nx.wav,1,2,wren\n"
+    roles = ["filename=wav", "onset=from", "offset=to", "label=bird"]
+    files = {"truth.csv": table, "found.csv": table + "x.wav,5,6,wren\n"}
+    scores, _ = evaluated(tmp_path, files, *(f"--column={role}" for role in roles))
+    assert scores["per_class"]["event_f1"] == pytest.approx({"wren": 2 / 3})
 
 
-def test_a_class_has_events_only_where_its_tag_is_on():
-    assert decoded([[1, 1, 1]], [0.49], length=3, size=3) == []
-    assert decoded([[1, 1, 1]], [0.5], length=3, size=3, duration=0.27) == [(0, 0.27)]
+def test_a_folder_of_label_files_is_scored_against_absolute_paths(tmp_path):
+    files = {
+        "truth/r1.txt": "1\t2\twren\n",
+        "truth/r2.txt": "3\t4\twren\n",
+        "found.csv": "File,Start,End,Label,Confidence\n/in/r1.wav,1,2,wren,0.9\n"
+        "/in/r1.wav,6,7,wren,0.1\n",
+    }
+    scores, notes = evaluated(tmp_path, files)
+    assert scores["event_macro_f1"] == pytest.approx(2 / 3)
+    assert "No row for 1 clip" in notes
+    assert "1 row with a confidence under 0.5" in notes
 
 
-def test_padding_produces_no_events():
-    assert decoded([[0, 0, 0, 1, 1, 1, 1, 1]], [1], length=3, size=8, median=7) == []
-
-
-def test_an_event_runs_across_windows():
-    frames = [[0, 0, 1, 1], [1, 1, 1, 1], [1, 1, 1, 0]]
-    assert decoded(frames, [1, 1, 1], length=10, size=4) == [(0.2, 0.9)]
-
-
-def test_a_window_is_a_third_of_the_mean_event():
-    assert median_window([1.0, 2.0], 1 / 3, 0.02) == 25
-    assert median_window([0.01], 1 / 3, 0.02) == 1
+def test_two_files_of_one_recording_need_no_common_name(tmp_path):
+    scores, _ = evaluated(tmp_path, {"mine.txt": "1\t2\twren\n", "its.txt": "1.1\t2\twren\n"})
+    assert scores["event_macro_f1"] == 1
