@@ -1,10 +1,12 @@
 """The `prepare` command."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Literal
 
 from typer import Argument, Option
 
+from sedcore.errors import FieldError, InputError
 from study.cli import main
 
 SKIPPED_SHOWN = 10
@@ -15,8 +17,11 @@ def prepare(
     preset: Annotated[
         Literal["quick", "paper"], Option(help="Whose features to extract.")
     ] = "paper",
+    sample_rate: Annotated[
+        int | None, Option(help="In Hz, in place of the preset's: up to 384000.")
+    ] = None,
     skipped: Annotated[
-        bool, Option("--skipped", help="List every missing or unreadable clip, not the first few.")
+        bool, Option("--skipped", help="List every missing or damaged clip, not the first few.")
     ] = False,
 ) -> None:
     """Check a corpus, print what it holds, and fill the feature cache.
@@ -36,6 +41,11 @@ def prepare(
     from study.terminal import TerminalWatcher, print_tables
 
     features = FeatureSettings(**QUICK_FEATURES if preset == "quick" else {})
+    if sample_rate is not None:
+        try:
+            features = replace(features, sample_rate=sample_rate)
+        except FieldError as error:
+            raise InputError(f"--sample-rate {error.problem}.") from None
     loaded = load_corpus(listing, features, TerminalWatcher().track)
     print_tables(corpus_tables(loaded, None if skipped else SKIPPED_SHOWN))
 

@@ -1,27 +1,22 @@
 """Audio files of any format, rate and channel count, as mono blocks at a chosen rate."""
 
+import logging
 import os
 from collections.abc import Iterator, Sequence
+from itertools import groupby
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
+from sedcore.data.decoders import Block, Report, decode
+from sedcore.data.decoders import UnreadableAudioError as UnreadableAudioError
 from sedcore.data.names import AUDIO_SUFFIXES, clip_name, files_under
 from sedcore.errors import InputError
 
 Samples = NDArray[np.float32]
-BLOCK_SECONDS = 30
-
-
-class UnreadableAudioError(InputError):
-    def __init__(self, path: Path, cause: str) -> None:
-        super().__init__(path, cause)
-        self.path = path
-        self.cause = cause
-
-    def __str__(self) -> str:
-        return f"Cannot read {self.path}: {self.cause}."
+CANCELLING = 0.25
+"""Channels cancel if their mean has less than this share of the power that unrelated ones keep."""
 
 
 def audio_files(folder: Path) -> list[Path]:
@@ -47,27 +42,35 @@ def named_audio(paths: Sequence[Path]) -> dict[str, Path]:
 
 
 def audio_blocks(path: Path, sample_rate: int) -> Iterator[Samples]:
-    import soundfile
+    return resampled(path, decode(path, logged(path)), sample_rate)
+
+
+def logged(path: Path) -> Report:
+    return lambda damage: logging.getLogger(__name__).warning("%s is damaged: %s.", path, damage)
+
+
+def resampled(path: Path, blocks: Iterator[Block], sample_rate: int) -> Iterator[Samples]:
     import soxr
 
-    try:
-        with soundfile.SoundFile(path) as file:
-            if not file.frames:
-                raise UnreadableAudioError(path, "it holds no samples")
-            resampler = None
-            if file.samplerate != sample_rate:
-                resampler = soxr.ResampleStream(file.samplerate, sample_rate, 1)
-            average = np.full(file.channels, 1 / file.channels, np.float32)
-            while len(block := file.read(BLOCK_SECONDS * file.samplerate, dtype="float32")):
-                if not np.isfinite(block).all():
-                    raise UnreadableAudioError(path, "some samples are not numbers")
-                mono = block if block.ndim == 1 else block @ average
-                yield resampler.resample_chunk(mono) if resampler else mono
-            if resampler:
-                yield resampler.resample_chunk(np.zeros(0, np.float32), last=True)
-    except soundfile.LibsndfileError as error:
-        cause = error.error_string.rstrip(".").lower() if path.exists() else "no such file"
-        raise UnreadableAudioError(path, cause) from None
+    for rate, at_rate in groupby(blocks, lambda block: block.rate):  # joined files may change it
+        resampler = soxr.ResampleStream(rate, sample_rate, 1) if rate != sample_rate else None
+        for _, samples in at_rate:
+            if not np.isfinite(samples).all():
+                raise UnreadableAudioError(path, "some samples are not numbers")
+            yield resampler.resample_chunk(mono(samples)) if resampler else mono(samples)
+        if resampler:
+            yield resampler.resample_chunk(np.zeros(0, np.float32), last=True)
+
+
+def mono(samples: Samples) -> Samples:
+    """The mean of the channels or, where they cancel, the loudest one."""
+    channels = samples.shape[1]
+    if channels == 1:
+        return samples[:, 0]
+    mean: Samples = samples @ np.full(channels, 1 / channels, np.float32)
+    if np.square(mean).sum() >= CANCELLING * np.square(samples).sum() / channels**2:
+        return mean
+    return np.ascontiguousarray(samples[:, np.square(samples).sum(axis=0).argmax()])
 
 
 def read_audio(path: Path, sample_rate: int) -> Samples:

@@ -10,7 +10,7 @@ import uuid
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from functools import partial
-from itertools import pairwise
+from itertools import chain, pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -19,22 +19,29 @@ import pyarrow as pa
 import torch
 from filelock import FileLock
 
-from sedcore.data.audio import UnreadableAudioError
-from sedcore.data.features import FeatureSettings, Frames, extract
+from sedcore.data.audio import resampled
+from sedcore.data.decoders import UnreadableAudioError, decode
+from sedcore.data.features import FeatureSettings, Frames, frames_of
 from sedcore.data.labels import Seconds
 from sedcore.files import cache_folder, digest, file_digest, replacing
 from sedcore.parallel import map_in_threads
 from sedcore.progress import Track
 from sedcore.source_code import source_digest
 
-EXTRACTION_CODE = [Path(__file__).with_name(name) for name in ("audio.py", "features.py")]
+EXTRACTION_CODE = [
+    Path(__file__).with_name(name) for name in ("audio.py", "decoders.py", "features.py")
+]
 CLIPS_PER_PART = 256
+BYTES_PER_PART = 32 * 2**20
 
 
 class CachedClip(NamedTuple):
     content: str
     """Digest of the audio file."""
     duration: Seconds
+    file_rate: int
+    damage: str
+    """What could not be read, if anything."""
     start: int
     length: int
 
@@ -43,6 +50,8 @@ class _Entry(NamedTuple):
     stamp: str
     content: str
     duration: Seconds
+    file_rate: int
+    damage: str
     frames: Frames
 
 
@@ -84,7 +93,9 @@ def cached_features(
 
     clips, start = {}, 0
     for path, entry in zip(readable, entries, strict=True):
-        clips[path] = CachedClip(entry.content, entry.duration, start, len(entry.frames))
+        clips[path] = CachedClip(
+            entry.content, entry.duration, entry.file_rate, entry.damage, start, len(entry.frames)
+        )
         start += len(entry.frames)
     return CachedFeatures(frames, clips, unreadable)
 
@@ -107,11 +118,17 @@ def _extract_to_parts(
     """Returns the files that could not be read, each with the cause."""
 
     def work(path: Path) -> _Entry | UnreadableAudioError:
+        damage: list[str] = []
         try:
-            frames, duration = extract(path, settings)
+            blocks = decode(path, damage.append)
+            first = next(blocks)
+            samples = resampled(path, chain([first], blocks), settings.sample_rate)
+            frames, duration = frames_of(path, samples, settings)
         except UnreadableAudioError as error:
             return error.with_traceback(None)
-        return _Entry(stamps[path], file_digest(path), duration, frames)
+        return _Entry(
+            stamps[path], file_digest(path), duration, first.rate, "; ".join(damage), frames
+        )
 
     unreadable: dict[Path, str] = {}
     part: list[_Entry] = []
@@ -122,7 +139,8 @@ def _extract_to_parts(
             unreadable[result.path] = result.cause
         else:
             part.append(result)
-        if part and (len(part) == CLIPS_PER_PART or done == len(paths)):
+        size = sum(entry.frames.nbytes for entry in part)
+        if part and (len(part) == CLIPS_PER_PART or size >= BYTES_PER_PART or done == len(paths)):
             _write(folder / f"part-{uuid.uuid4().hex}.arrow", part)
             part = []
     torch.set_num_threads(threads)
@@ -141,6 +159,8 @@ def _write(path: Path, entries: Sequence[_Entry]) -> None:
                 "stamp": [entry.stamp for entry in entries],
                 "content": [entry.content for entry in entries],
                 "duration": [entry.duration for entry in entries],
+                "file_rate": [entry.file_rate for entry in entries],
+                "damage": [entry.damage for entry in entries],
                 "frames": pa.LargeListArray.from_arrays(
                     offsets, pa.Array.from_buffers(pa.float16(), offsets[-1], [None, values])
                 ),

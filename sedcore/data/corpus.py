@@ -29,6 +29,8 @@ class Split:
     """Empty lists where the split has no strong labels."""
     skipped: dict[str, str]
     """Listed clips whose audio is missing or unreadable, each with the cause."""
+    flawed: dict[str, str] = field(default_factory=dict)
+    """Clips that are used although they are damaged or silent, each with the flaw."""
     paths: list[Path] = field(default_factory=list)
     contents: list[str] = field(default_factory=list)
     """Each audio file's digest."""

@@ -1,6 +1,7 @@
 """Log-mel features. Frame i stands for the time from i to i + 1 hops."""
 
 import warnings
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -57,10 +58,16 @@ class FeatureSettings:
 
 def extract(path: Path, settings: FeatureSettings) -> tuple[Frames, Seconds]:
     """A file's frames and duration. Only one block of audio is in memory at a time."""
+    return frames_of(path, audio_blocks(path, settings.sample_rate), settings)
+
+
+def frames_of(
+    path: Path, blocks: Iterable[Samples], settings: FeatureSettings
+) -> tuple[Frames, Seconds]:
     overhang = settings.fft_size - settings.hop
     pending = np.zeros(overhang // 2, np.float32)
     parts, samples = [], 0
-    for block in audio_blocks(path, settings.sample_rate):
+    for block in blocks:
         samples += len(block)
         pending = np.concatenate([pending, block])
         if len(pending) >= settings.fft_size:

@@ -48,8 +48,7 @@ def read_bank(
     """The recordings of each class, a folder to a class, and those of the background folders."""
     if not folder.is_dir():
         raise InputError(f"The sound bank {folder} is not a folder. Check the path.")
-    files = {child.name: audio_files(child) for child in sorted(folder.iterdir()) if child.is_dir()}
-    files = {name: paths for name, paths in files.items() if paths and not name.startswith(".")}
+    files = _class_folders(folder)
     for name in backgrounds:
         if name not in files:
             raise InputError(f"{folder} has no audio folder '{name}'. {nearest(name, files)}")
@@ -73,6 +72,17 @@ def read_bank(
         {name: recordings[name] for name in classes},
         [recording for name in backgrounds for recording in recordings[name]],
     )
+
+
+def _class_folders(bank: Path) -> dict[str, list[Path]]:
+    """Scaper's banks keep their classes one level down, in `foreground`."""
+    files: dict[str, list[Path]] = {}
+    for path in audio_files(bank):
+        folders = path.relative_to(bank).parent.parts
+        is_nested = len(folders) > 1 and re.fullmatch("(?i)foregrounds?", folders[0])
+        if folders:
+            files.setdefault(folders[1 if is_nested else 0], []).append(path)
+    return files
 
 
 def _sources(paths: Sequence[Path], folder: Path, pattern: str) -> dict[Path, str]:

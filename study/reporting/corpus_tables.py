@@ -21,7 +21,7 @@ def corpus_tables(corpus: Corpus, skipped_shown: int | None) -> list[Table]:
             ]
             for name, split in corpus.splits.items()
         ],
-        caption="\n".join([f"The usual clip lasts {usual:.3g} s.", *corpus.notes]),
+        caption="\n".join([f"A network sees {usual:.3g} s at a time.", *corpus.notes]),
     )
     labelled = {name: split for name, split in corpus.splits.items() if name != "unlabeled"}
     classes = Table(
@@ -36,18 +36,23 @@ def corpus_tables(corpus: Corpus, skipped_shown: int | None) -> list[Table]:
             for label in corpus.classes
         ],
     )
-    left_out = [
-        [name, clip, cause]
-        for name, split in corpus.splits.items()
-        for clip, cause in split.skipped.items()
+    left_out = {name: split.skipped for name, split in corpus.splits.items()}
+    flawed = {name: split.flawed for name, split in corpus.splits.items()}
+    faults = [
+        _faults("Clips left out", left_out, skipped_shown),
+        _faults("Clips used in spite of a flaw", flawed, skipped_shown),
     ]
-    shown = left_out[:skipped_shown]
-    more = len(left_out) - len(shown)
-    skipped = Table(
-        title="Clips left out",
+    return [splits, classes, *(table for table in faults if table.body)]
+
+
+def _faults(title: str, causes: dict[str, dict[str, str]], most: int | None) -> Table:
+    rows = [[name, *fault] for name, of_split in causes.items() for fault in of_split.items()]
+    shown = rows[:most]
+    more = len(rows) - len(shown)
+    return Table(
+        title=title,
         header=["split", "clip", "cause"],
         body=shown,
         text_columns=frozenset({0, 1, 2}),
         caption=f"And {more:,} more: --skipped lists them all." if more else "",
     )
-    return [splits, classes, skipped] if left_out else [splits, classes]

@@ -6,7 +6,7 @@ import torchaudio
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sedcore.data import audio, cache
+from sedcore.data import cache, decoders
 from sedcore.data.features import FeatureSettings, extract
 from sedcore.data.windows import tile
 from sedcore.progress import silently
@@ -29,7 +29,7 @@ def test_ten_seconds_are_500_frames_of_torchaudios_log_mel(tmp_path):
 def test_reading_in_blocks_changes_nothing(tmp_path, monkeypatch):
     path = write_noise(tmp_path / "a.wav", 3.7, 48_000)
     whole, _ = extract(path, PAPER)
-    monkeypatch.setattr(audio, "BLOCK_SECONDS", 1)
+    monkeypatch.setattr(decoders, "BLOCK_SECONDS", 1)
     np.testing.assert_allclose(extract(path, PAPER)[0], whole, atol=0.01)
 
 
