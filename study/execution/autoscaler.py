@@ -1,4 +1,4 @@
-"""Waiting for the workers of a cluster that `ray up` started. It returns before they join."""
+"""Asking a cluster's autoscaler for workers, and waiting for those that it has promised."""
 
 import time
 from collections.abc import Callable
@@ -12,6 +12,7 @@ from sedcore.errors import counted
 
 CONFIG_ON_THE_HEAD = "~/ray_bootstrap_config.yaml"
 JOIN_SECONDS = 900
+MOST_DEMANDED_JOBS = 1000  # as many as the autoscaler looks at
 
 
 @dataclass(frozen=True)
@@ -20,7 +21,7 @@ class Workers:
 
     least: int
     on_demand: dict[str, float] | None
-    """Resources that only a worker can offer, where the autoscaler may start one."""
+    """The resources of the largest kind of worker that the autoscaler may start."""
 
     @classmethod
     def of(cls, config: dict[str, Any]) -> "Workers":
@@ -31,33 +32,51 @@ class Workers:
         return cls(least, {name: best[name] for name in ("CPU", "GPU") if best.get(name)} or None)
 
 
-def wait_for_workers(warn: Callable[[str], None]) -> None:
-    """So that a study sizes its runs and chooses its precision on the nodes that will train."""
-    import ray
-    from ray.autoscaler.sdk import request_resources
+class Autoscaler:
+    def __init__(self) -> None:
+        self._demanded: list[Any] = []
 
-    file = Path(CONFIG_ON_THE_HEAD).expanduser()
-    if not file.exists():
-        return
-    workers = Workers.of(yaml.safe_load(file.read_text()))
-    # Counted from `ray up`, so that a machine that stays away does not hold up every study.
-    expected, deadline = workers.least, file.stat().st_mtime + JOIN_SECONDS
+    def __enter__(self) -> "Autoscaler":
+        return self
 
-    def joined() -> int:
-        """A worker that came and died will not be back soon."""
-        return sum(node["Alive"] or workers.least > 0 for node in ray.nodes()) - 1
+    def __exit__(self, *_: object) -> None:
+        self.demand({}, 0)  # a request outlives its driver, and would keep paid machines up
 
-    if not expected and workers.on_demand and not joined():
-        totals = ray.cluster_resources()
-        if any(totals.get(name, 0) < amount for name, amount in workers.on_demand.items()):
-            request_resources(bundles=[workers.on_demand])  # type: ignore[list-item]
-            expected, deadline = 1, time.time() + JOIN_SECONDS
-    if joined() < expected and time.time() < deadline:
-        warn(f"Waiting for {counted(expected - joined(), 'worker')} to join the cluster.")
-    while joined() < expected and time.time() < deadline:
-        time.sleep(1)
-    if joined() < expected:
-        warn(
-            f"Going on without {counted(expected - joined(), 'worker')} that did not join. "
-            "`ray monitor` on the cluster's file shows why."
-        )
+    def demand(self, bundle: dict[str, float], jobs: int) -> None:
+        from ray.autoscaler.sdk import request_resources
+
+        needed = {name: amount for name, amount in bundle.items() if amount}
+        if (bundles := [needed] * min(jobs, MOST_DEMANDED_JOBS)) != self._demanded:
+            self._demanded = bundles
+            request_resources(bundles=self._demanded)
+
+    def wait_for_workers(self, warn: Callable[[str], None]) -> None:
+        """`ray up` returns before they join, and a study chooses its precision by them."""
+        import ray
+
+        file = Path(CONFIG_ON_THE_HEAD).expanduser()
+        if not file.exists():
+            return
+        workers = Workers.of(yaml.safe_load(file.read_text()))
+        # Counted from `ray up`, so that a machine that stays away does not hold up every study.
+        expected, deadline = workers.least, file.stat().st_mtime + JOIN_SECONDS
+        if not expected and (wanted := workers.on_demand):
+            totals = ray.cluster_resources()
+            if any(totals.get(name, 0) < amount for name, amount in wanted.items()):
+                self.demand(wanted, 1)
+                expected, deadline = 1, time.time() + JOIN_SECONDS
+
+        def absent() -> int:
+            # A promised worker that came and died will not be back soon.
+            came = sum(node["Alive"] or workers.least > 0 for node in ray.nodes()) - 1
+            return max(0, int(expected - came))
+
+        if absent() and time.time() < deadline:
+            warn(f"Waiting for {counted(absent(), 'worker')} to join the cluster.")
+        while absent() and time.time() < deadline:
+            time.sleep(1)
+        if absent():
+            warn(
+                f"Going on without {counted(absent(), 'worker')} that did not join. "
+                "`ray monitor` on the cluster's file shows why."
+            )

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from sedcore.errors import counted
 from study.execution import slurm
-from study.execution.autoscaler import wait_for_workers
+from study.execution.autoscaler import Autoscaler
 from study.execution.capacity import Capacity
 from study.execution.pool import Pool
 from study.execution.private_ray import PrivateRay
@@ -20,7 +20,6 @@ from study.execution.survey import Survey
 if TYPE_CHECKING:
     from search_spaces.schema import Resources
 
-MOST_DEMANDED_JOBS = 1000  # as many as the autoscaler looks at
 
 
 class Machines(ExitStack):
@@ -46,7 +45,6 @@ class Machines(ExitStack):
         self._private: PrivateRay | None = None
         self._is_connected = False
         self._shared: dict[object, Any] = {}
-        self._demanded: tuple[Allocation, int] | None = None
 
     def start(self, preload: Sequence[str] = ()) -> None:
         """Returns at once. Meanwhile a private Ray starts, and its workers import `preload`."""
@@ -63,8 +61,8 @@ class Machines(ExitStack):
             self._private.connect(self._warn)
         elif self.cluster:
             self.enter_context(joined_ray(self.cluster, self._user_files))
-            self.callback(self._withdraw_demand)
-            wait_for_workers(self._warn)
+            self._autoscaler = self.enter_context(Autoscaler())
+            self._autoscaler.wait_for_workers(self._warn)
         self.callback(self._shared.clear)
         self._is_connected = True
 
@@ -89,7 +87,7 @@ class Machines(ExitStack):
 
     def describe(self, nodes: object = None) -> str:
         nodes = self.survey()
-        size = f"{counted(len(nodes), 'node')}, {describe(nodes)}"
+        size = f"{counted(sum(node.cpus > 0 for node in nodes), 'node')}, {describe(nodes)}"
         if self.cluster:
             return f"the Ray cluster at {self.cluster}: {size}"
         if self._job:
@@ -118,16 +116,6 @@ class Machines(ExitStack):
         return self._shared[name]
 
     def demand(self, allocation: Allocation, jobs: int) -> None:
-        demand = allocation, min(jobs, MOST_DEMANDED_JOBS)
-        if self.cluster and demand != self._demanded:
+        if self.cluster:
             self.connect()
-            from ray.autoscaler.sdk import request_resources
-
-            self._demanded = demand
-            request_resources(bundles=[allocation.bundle] * demand[1])  # type: ignore[list-item]
-
-    def _withdraw_demand(self) -> None:
-        """A request outlives its driver, and would keep paid machines up."""
-        from ray.autoscaler.sdk import request_resources
-
-        request_resources(bundles=[])
+            self._autoscaler.demand(allocation.bundle, jobs)

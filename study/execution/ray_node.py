@@ -136,7 +136,8 @@ def main() -> None:
             if _has_crashed() and not answered.wait(0.5) and _has_crashed():
                 fail("One of its processes died.")
 
-    signal.signal(signal.SIGTERM, lambda *_: _end(scratch))
+    for number in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(number, lambda *_: _end(scratch))
     for watch in (end_with_the_driver, fail_early):
         threading.Thread(target=watch, daemon=True).start()
     try:

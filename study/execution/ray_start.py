@@ -13,7 +13,7 @@ from typing import Any
 from sedcore.errors import InputError
 from study.errors import StudyError
 from study.execution.ray_internals import job_without_driver_paths
-from study.execution.signals import sigterm_handler_kept
+from study.execution.signals import handlers_kept
 from trainables.shipping import unpack
 
 QUIET = {
@@ -87,6 +87,11 @@ def joined_ray(address: str, user_files: Mapping[Path, bytes]) -> Iterator[None]
         import ray
 
         if ray.is_initialized():  # by the caller, whose business it stays
+            if user_files:
+                raise InputError(
+                    "This process is already connected to Ray, so the study cannot send your code "
+                    "to the workers. Call ray.shutdown() first: the study connects by itself."
+                )
             yield
             return
         code = {
@@ -106,7 +111,7 @@ def connected(address: str, **options: Any) -> Iterator[None]:
         try:
             # Failures reach the user through the ledger, once each.
             options |= {"logging_level": logging.CRITICAL, "log_to_driver": False}
-            with sigterm_handler_kept(), environment({"RAY_RUNTIME_ENV_IGNORE_GITIGNORE": "1"}):
+            with handlers_kept(), environment({"RAY_RUNTIME_ENV_IGNORE_GITIGNORE": "1"}):
                 ray.init(address, job_config=job_without_driver_paths(), **options)
         except (ConnectionError, ray.exceptions.RayError) as error:
             raise StudyError(

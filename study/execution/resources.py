@@ -29,6 +29,7 @@ CARD_UNITS = 10_000  # Ray's resolution
 @dataclass(frozen=True)
 class Node:
     cpus: int
+    """0, if it is left out."""
     memory: float
     gpus: int = 0
     """The cards that jobs can use."""
@@ -85,7 +86,7 @@ class Allocation:
     gpus: float
     memory: float
     avoided: tuple[str, ...] = ()
-    """The ids of nodes where Ray would see room for the job, on cards that cannot run it."""
+    """The ids of nodes where Ray would see room for the job, though they cannot run it."""
 
     @property
     def jobs_per_card(self) -> int:
@@ -141,7 +142,6 @@ def allocate(
     """On the cards if there are any, unless the study says otherwise."""
     if isinstance(needs, int):
         needs = Needs(12 * needs, 12 * needs + corpus)
-    nodes = [node for node in nodes if node.cpus]
     on_cards = any(node.gpus for node in nodes) if wanted.gpus is None else wanted.gpus > 0
     allocation = (_on_cards if on_cards else _on_cpus)(nodes, wanted, needs)
     if not allocation.slots(nodes):
@@ -157,7 +157,8 @@ def _on_cpus(nodes: Sequence[Node], wanted: "Resources", needs: Needs) -> Alloca
     """One thread a job, since jobs scale better than threads; more where memory limits the jobs."""
     memory = _memory(nodes, wanted, needs, PROCESS_BYTES + needs.on_cpu)
     spare_cores = [node.cpus // (node.memory // memory) for node in nodes if node.memory >= memory]
-    return Allocation(wanted.cpus or max(1, int(min(spare_cores, default=1))), 0.0, memory)
+    avoided = tuple(node.id for node in nodes if node.id and not node.cpus)
+    return Allocation(wanted.cpus or max(1, int(min(spare_cores, default=1))), 0.0, memory, avoided)
 
 
 def _on_cards(nodes: Sequence[Node], wanted: "Resources", needs: Needs) -> Allocation:
