@@ -1,4 +1,4 @@
-# A head on demand and four GPU spot workers on AWS.
+# A head on demand and up to four GPU spot workers on AWS.
 #
 # NOT RUN: this file is checked against Ray's schema, and has never started a cluster.
 # It needs boto3, your AWS credentials and an image id. Run `ray up` in the checkout's root.
@@ -24,8 +24,8 @@ available_node_types:
       BlockDeviceMappings: &disk
         - {DeviceName: /dev/sda1, Ebs: {VolumeSize: 200}}
   gpu_spot:
-    # A study sizes its runs from the nodes that are up, so the workers do not scale from zero.
-    min_workers: 4
+    # A study asks for as many as it can keep busy, and idle ones are shut down.
+    min_workers: 0
     max_workers: 4
     resources: {}
     node_config:

@@ -31,9 +31,7 @@ def card_fault(index: int) -> str | None:
         return str(error).strip().partition("\n")[0]
     if torch.version.hip or has_kernels(torch.cuda.get_arch_list(), card.major, card.minor):
         return None
-    return (
-        f"torch {torch.__version__} has no kernels for {card.name}."
-    )
+    return f"torch {torch.__version__} has no kernels for {card.name}."
 
 
 def has_kernels(built_for: list[str], major: int, minor: int) -> bool:

@@ -22,6 +22,8 @@ def usable_cards(uses_torch: bool) -> tuple[list[Card], list[str]]:
     """The cards, and a note on each that is left out."""
     if not _has_driver():
         return [], []
+    if "SLURM_JOB_ID" in os.environ and VISIBLE not in os.environ:  # SLURM sets it for a grant
+        return [], ["The GPUs are left out: the SLURM job has none. Ask with --gpus-per-node."]
     if uses_torch:
         return _torch_cards()
     # A user's program may bring a torch of its own, so ours has no say.

@@ -21,7 +21,6 @@ if TYPE_CHECKING:
     from search_spaces.schema import Resources
 
 
-
 class Machines(ExitStack):
     """Workers import `user_files`, given by relative path, and not what is on disk by then."""
 

@@ -26,6 +26,8 @@ from trainables.worker import USERS_PYTHONPATH
 
 LOOPBACK = "127.0.0.1"
 SECONDS_TO_END = 20
+ANSWER_IF_IT_DIES = ["sh", "-c", """"$@" || echo '{"error": null}'""", "sh"]
+"""srun goes on while any node lives, so the end of its output would not tell."""
 
 
 class PrivateRay(ExitStack):
@@ -56,7 +58,7 @@ class PrivateRay(ExitStack):
         address = self._head.answer()["address"]
         if self._job:
             orders = replace(self._orders, port=int(address.rpartition(":")[2]))
-            nodes = self._launch(self._job.on_every_node(), orders)
+            nodes = self._launch([*self._job.on_every_node(), *ANSWER_IF_IT_DIES], orders)
             notes = {note for _ in range(self._job.nodes) for note in nodes.answer()["notes"]}
             for note in sorted(notes):
                 warn(note)
@@ -101,16 +103,16 @@ class _Nodes:
     def answer(self) -> dict[str, Any]:
         # A site's prolog may print lines of its own.
         line = next((line for line in self._output if line.startswith(b'{"')), None)
-        answer: dict[str, Any] = json.loads(line) if line else {"error": self._last_words()}
-        if "error" in answer:
-            raise StudyError(f"Ray could not start. {answer['error']}")
+        answer: dict[str, Any] = json.loads(line) if line else {}
+        if "address" not in answer:
+            raise StudyError(f"Ray could not start. {answer.get('error') or self._last_words()}")
         return answer
 
     def _last_words(self) -> str:
-        status = self._process.wait()
+        self.end()
         self._log.seek(0)
         lines = self._log.read().decode(errors="replace").splitlines()[-LOG_LINES:]
-        return "\n  ".join([f"It ended with status {status}:", *lines])
+        return "\n  ".join(["Its last words were:", *lines])
 
     def end(self) -> None:
         with suppress(BrokenPipeError):

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
 from sedcore.errors import InputError, counted
@@ -216,10 +217,10 @@ def next_allocation(
     cards = sum(min(node.gpus, least.runs_on(node)) for node in nodes)
     free = cards * whole - sum(held)
     shared_cards = min(cards, sum(places < whole for places in held))
-    for jobs in (1, 2):
-        places = whole // jobs
-        is_fair = whole % jobs == 0 and free >= places * waiting
+    sizes = sorted({whole, whole if whole % 2 else whole // 2, 1}, reverse=True)
+    for places, smaller in pairwise(sizes):
+        leaves_enough = free - places >= (waiting - 1) * smaller
         # Which cards the running jobs are on is Ray's secret, so the free places may be scattered.
-        if is_fair and free > shared_cards * (places - 1):
-            return replace(least, gpus=_share(jobs))
+        if leaves_enough and free > shared_cards * (places - 1):
+            return replace(least, gpus=_share(whole // places))
     return least if free > 0 else None
