@@ -38,6 +38,9 @@ def predict(
     module: Annotated[
         str | None, Option("--import", help="The module that defines a network of your own.")
     ] = None,
+    encoder: Annotated[
+        Path | None, Option(help="The folder of the model's encoder, if it has moved.")
+    ] = None,
 ) -> None:
     """Find the events in audio files.
 
@@ -67,7 +70,8 @@ def predict(
     if module:
         _import(module)
     keep_freed_memory()
-    detector = load_detector(model)
+    detector = load_detector(model, encoder_folder=encoder)
+    _ = detector.embedder  # a missing encoder is reported before any output
     decoder = detector.choose_decoder(decoding, threshold)
     if form == "dcase":
         write_rows(sys.stdout, [list(EVENT_COLUMNS)])

@@ -1,5 +1,6 @@
 """From an encoder's name to a corpus with embeddings."""
 
+import math
 import os
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
@@ -101,4 +102,6 @@ def _copied(corpus: Corpus, encoder: Given, clips: list[_Clip]) -> Iterator[Part
     with ExitStack() as files:
         given = given_clips(corpus, files)
         for clip in clips:
-            yield Part(given[clip.split, clip.number].vectors(), encoder.step_seconds, is_last=True)
+            brought, step = given[clip.split, clip.number], encoder.step_seconds
+            without_padding = brought.vectors()[: math.ceil(brought.duration / step)]
+            yield Part(without_padding, step, is_last=True)

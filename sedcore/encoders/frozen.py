@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -27,7 +28,7 @@ PIECES_PER_BATCH = {"cpu": 4, "cuda": 16}
 class Weights:
     config: Json
     preprocessor: Json
-    arrays: dict[str, NDArray[np.float32]]
+    arrays: dict[str, NDArray[Any]]
 
     @classmethod
     def read(cls, pretrained: Pretrained) -> "Weights":
@@ -42,8 +43,9 @@ class Weights:
 
     def outline(self) -> Family:
         """The encoder without memory for its weights."""
+        family = family_of(self.config)  # imported outside, or its constants would be hollow too
         with torch.device("meta"):
-            return family_of(self.config)(self.config, self.preprocessor)
+            return family(self.config, self.preprocessor)
 
 
 class Frozen:
@@ -60,7 +62,8 @@ class Frozen:
     @torch.inference_mode()
     def embed(self, pieces: Sequence[Piece]) -> list[Vectors]:
         """Only pieces of one length share a batch, so no padding reaches a piece's attention."""
-        by_length, vectors = defaultdict(list), {}
+        by_length = defaultdict(list)
+        vectors: dict[int, Vectors] = {}
         for index, piece in enumerate(pieces):
             by_length[len(piece.samples)].append(index)
         size = PIECES_PER_BATCH[self._device.type]
@@ -73,7 +76,7 @@ class Frozen:
         return [vectors[index][piece.repeated_steps :] for index, piece in enumerate(pieces)]
 
 
-def _read_arrays(family: type[Family], folder: Path) -> dict[str, NDArray[np.float32]]:
+def _read_arrays(family: type[Family], folder: Path) -> dict[str, NDArray[Any]]:
     try:
         with _quiet_transformers():
             model, report = family.pretrained_class.from_pretrained(
@@ -87,6 +90,10 @@ def _read_arrays(family: type[Family], folder: Path) -> dict[str, NDArray[np.flo
     if missing := sorted(key for key in report["missing_keys"] if key.startswith(family.part)):
         raise InputError(f"The encoder in {folder} lacks weights, such as {missing[0]}.")
     state = model.get_submodule(family.part).state_dict()
+    if broken := [name for name, tensor in state.items() if not tensor.isfinite().all()]:
+        raise InputError(
+            f"The encoder in {folder} has weights that are no numbers, in {broken[0]}."
+        )
     return {name: tensor.numpy() for name, tensor in state.items()}
 
 

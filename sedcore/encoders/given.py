@@ -24,8 +24,8 @@ from sedcore.progress import Track
 BEHAVIOUR = 1
 """Raise it when the same files give other embeddings."""
 
-BASELINE_STEPS, BASELINE_SECONDS = 496, 10.0
-"""The baseline pads every clip to this length, however short a corpus's clips are."""
+PADDED_TO: dict[int, Seconds] = {496: 10.0, 1500: 30.0}
+"""The steps of the baseline's BEATs and of Whisper, which pad even the shortest clips to this."""
 
 MOST_LAYERS = 64
 SHORTEST_STEP: Seconds = 0.0095
@@ -110,8 +110,8 @@ def as_vectors(array: NDArray[Any], place: str) -> Vectors:
 def step_length(clips: Sequence[GivenClip], steps: Sequence[int], usual_clip: Seconds) -> Seconds:
     """Arrays of one size are padded to the usual clip. Others last as long as their own."""
     padded = len(set(steps)) == 1
-    if set(steps) == {BASELINE_STEPS}:
-        usual_clip = BASELINE_SECONDS
+    if padded and usual_clip <= PADDED_TO.get(steps[0], -SLACK) + SLACK:
+        usual_clip = PADDED_TO[steps[0]]
     spans = [usual_clip if padded else clip.duration for clip in clips]
     step = float(np.median(np.divide(spans, steps)))
     if step < SHORTEST_STEP:

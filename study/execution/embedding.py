@@ -68,7 +68,7 @@ def _on_workers(
         for waiting in range(len(first_jobs), 0, -1):
             placed.append(pool.place(placed, waiting) or pool.allocation)
             # An actor, since only the end of its process frees a card of an encoder.
-            worker = ray.remote(**placed[-1].for_ray())(Embedder).remote()
+            worker: Any = ray.remote(**placed[-1].for_ray())(Embedder).remote()
             loading[worker.load.remote(pool.threads, shared, pool.precision)] = worker
         yield from _in_order(loading, chain(first_jobs, jobs))
     finally:

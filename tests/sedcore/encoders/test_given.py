@@ -90,14 +90,21 @@ def test_a_wrong_array_is_named(corpus, tmp_path, array, message):
         resolve("given", corpus)
 
 
-def test_swapped_axes_and_padding_to_30_seconds_are_refused(corpus, tmp_path):
-    padded = with_npy(corpus, tmp_path / "padded", lambda array: array.repeat(75, axis=0))
+def test_swapped_axes_and_too_many_steps_are_refused(corpus, tmp_path):
+    padded = with_npy(corpus, tmp_path / "padded", lambda array: array.repeat(50, axis=0))
 
     for swapped in with_npy(corpus, tmp_path, np.transpose), with_hdf5(corpus, tmp_path, np.copy):
         with pytest.raises(InputError, match="the axes look swapped"):
             resolve("given", swapped)
-    with pytest.raises(InputError, match="1,500 steps are too many for 2 s"):
+    with pytest.raises(InputError, match="1,000 steps are too many for 2 s"):
         resolve("given", padded)
+
+
+def test_whispers_padding_to_30_seconds_is_cut_off(corpus, tmp_path):
+    corpus = with_npy(corpus, tmp_path, lambda array: array.repeat(75, axis=0))
+    embeddings = with_embeddings(corpus, resolve("given", corpus)).embeddings
+
+    assert (embeddings.step_seconds, set(np.diff(embeddings.edges))) == (0.02, {100})
 
 
 def test_missing_embeddings_are_named(corpus, tmp_path):
@@ -117,6 +124,7 @@ def test_the_step_comes_from_the_usual_clip_if_arrays_are_padded_and_else_from_e
 
     assert step_length(clips, [250] * 3, usual_clip=10.0) == 0.04
     assert step_length(clips[2:], [496], usual_clip=4.0) == 10 / 496
+    assert step_length([GivenClip("here", 60.0, None)], [1500], usual_clip=60.0) == 0.04
     assert step_length(clips, [250, 250, 99], usual_clip=10.0) == 0.04
     with pytest.raises(InputError, match="cover 10 s, but the audio lasts 60 s"):
         step_length([*clips, GivenClip("here", 60.0, None)], [496] * 4, usual_clip=10.0)

@@ -115,9 +115,13 @@ def test_sharded_weights_are_the_same_weights(tmp_path):
 def test_weights_that_are_missing_or_damaged_are_never_made_up(tmp_path):
     file = random_whisper(tmp_path) / "model.safetensors"
     tensors = safetensors.torch.load(file.read_bytes())
+    tensors["encoder.conv2.weight"][0] = float("nan")
+    safetensors.torch.save_file(tensors, file)
+    with pytest.raises(InputError, match=r"weights that are no numbers, in conv2.weight"):
+        Weights.read(find_pretrained(str(tmp_path)))
+
     del tensors["encoder.conv2.weight"]
     safetensors.torch.save_file(tensors, file)
-
     with pytest.raises(InputError, match=r"lacks weights, such as encoder.conv2.weight"):
         Weights.read(find_pretrained(str(tmp_path)))
     file.write_bytes(file.read_bytes()[:1000])

@@ -17,6 +17,7 @@ from sedcore.model_header import encoder_in, read_header
 from sedcore.training.ensemble import predict_member
 from tests.support.corpora import CPU, load, quick_trainer, tiny_corpus, trained, write_noise
 from tests.support.encoders import random_whisper
+from tests.support.studies import invoke
 
 
 @pytest.fixture(scope="module")
@@ -86,7 +87,7 @@ def test_a_student_needs_no_encoder(run):
     assert deserialise(serialise(student), CPU).embedder is None
 
 
-def test_an_encoder_that_moved_is_named_anew(run, tmp_path):
+def test_predict_takes_the_new_folder_of_an_encoder_that_moved(run, tmp_path):
     corpus, detector, _ = run
     audio, model = corpus.splits["test"].paths[2], tmp_path / "model.safetensors"
     moved = shutil.copytree(detector.encoder.name, tmp_path / "moved")
@@ -94,9 +95,12 @@ def test_an_encoder_that_moved_is_named_anew(run, tmp_path):
     model.write_bytes(serialise(replace(detector, encoder=gone)))
 
     with pytest.raises(InputError, match=r"gone does not hold the encoder .* with --encoder"):
-        load_detector(model).detect(audio)
-    found = load_detector(model, CPU, encoder_folder=moved).detect(audio)
-    np.testing.assert_array_equal(found.frame_scores[1], detector.detect(audio).frame_scores[1])
+        invoke("predict", model, audio)
+    invoke("predict", model, audio, "--encoder", moved, "--scores", tmp_path / "scores")
+    (table,) = (tmp_path / "scores").iterdir()
+    expected = detector.detect(audio).frame_scores[1]
+    assert expected.any()
+    np.testing.assert_allclose(np.loadtxt(table, skiprows=1)[:, 2:], expected, atol=0.001)
 
 
 def test_given_embeddings_cannot_be_made_for_new_audio(run):
