@@ -1,54 +1,97 @@
-"""How often the decision code errs on equal settings, and what sequential seeds save."""
+"""How often the decision code gives a false verdict, on settings whose truth is known."""
 
-from collections.abc import Callable, Mapping
+import itertools
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, replace
 
 import numpy as np
 from numpy.random import Generator
 
-from study.statistics.decision import Decision, Protocol, decide, look_sizes
+from benchmarks.measuring import Figures
+from benchmarks.simulated import CLIPS, Runs, Sharing, equal_settings, mixed_sources, recordings
+from study.statistics.decision import Comparison, Pair, Protocol, decide
+from study.statistics.history import Analysis, placed
 
-SD = 0.015
-EQUAL = {"a": 0.3, "b": 0.3, "c": 0.3, "control": 0.3}
-GROWING_SEEDS = (5, 10, 20, 30)
-TABLE_1 = {
-    "mean_teacher": 0.300,
-    "pt_weak_only": 0.112,
-    "gl_1": 0.340,
-    "gl_0.999": 0.360,
-    "gl_0.998": 0.360,
-    "gl_0.997": 0.363,
-    "gl_0.999_same_shape": 0.335,
-    "control": 0.247,
+STUDIES = 2000
+TEST_SETS = {
+    "clips": recordings(CLIPS),
+    "40_recordings": recordings(40),
+    "4_recordings": recordings(4),
+    "mixed": mixed_sources,
 }
-"""The event F1 of the Guided Learning paper. The control is PS on weak labels."""
+SEED_PLANS = {"5": (5,), "10": (10,), "30": (30,), "sequential": (10, 20, 30)}
+MARGIN_IN_SDS = 4
+"""Where a false `equivalent` is likeliest: less is out of reach, and more is found `better`."""
+
+AGAINST_CONTROL = [(name, "control") for name in "abc"]
+GROWING_SEEDS = (5, 10, 20, 30)
 
 Scores = dict[str, dict[int, float]]
 
 
-def _scores(means: Mapping[str, float], rng: Generator) -> Scores:
-    return {name: dict(enumerate(rng.normal(mean, SD, 30))) for name, mean in means.items()}
+def on_test_set(sharing: Sharing, rng: Generator) -> Figures:
+    """One comparison, which has all of alpha to itself. Every study draws a new test set."""
+    pilot = [equal_settings("ab", 30, sharing, rng) for _ in range(100)]
+    margins = {
+        plan: MARGIN_IN_SDS
+        * float(np.std([_compared(runs, sizes[-1:]).difference for runs in pilot]))
+        for plan, sizes in SEED_PLANS.items()
+    }
+    errors: Counter[str] = Counter()
+    for _ in range(STUDIES):
+        runs = equal_settings("ab", 30, sharing, rng)
+        for plan, sizes in SEED_PLANS.items():
+            errors[plan] += _compared(runs, sizes).is_decided
+            at_margin = _compared(runs, sizes, margins[plan])
+            errors[f"equivalent_{plan}"] += at_margin.verdict == "equivalent"
+        errors["30_seeds_only"] += _compared(replace(runs, covers="seeds"), (30,)).is_decided
+    return {row: count / STUDIES for row, count in errors.items()}
 
 
-def _decided(scores: Scores, seeds: int, batch: int | None = None, attempts: int = 1) -> Decision:
-    protocol = Protocol(metric="", test="paired", sizes=look_sizes(seeds, batch), attempts=attempts)
-    return decide(scores, [(name, "control") for name in scores if name != "control"], protocol)
+def _compared(runs: Runs, sizes: tuple[int, ...], margin: float | None = None) -> Comparison:
+    """With a `margin`, a is made better in truth by just that much."""
+    scores = runs.scores | {"a": {s: x + (margin or 0) for s, x in runs.scores["a"].items()}}
+    protocol = Protocol(metric="", sizes=sizes, covers=runs.covers, margin=margin)
+    return decide(scores, [("a", "b")], protocol, lambda *run: runs.left_out[run]).comparisons[0]
 
 
-def _errs(decision: Decision) -> bool:
-    return any(comparison.is_decided for comparison in decision.comparisons)
+class Analyst:
+    """Tests the runs of four equal settings again and again. Only the seeds vary."""
+
+    def __init__(self, rng: Generator) -> None:
+        names = "a", "b", "c", "control"
+        self.scores: Scores = {name: dict(enumerate(rng.normal(0.3, 0.015, 30))) for name in names}
+        self.history: list[Analysis] = []
+
+    def test(self, pairs: Sequence[Pair], *sizes: int) -> list[Comparison]:
+        self.history.append(Analysis("", "", "paired", sizes, 0.05, "seeds", None, tuple(pairs)))
+        place = placed(self.history[-1], self.history)
+        protocol = Protocol(metric="", sizes=sizes, **asdict(place))
+        return decide(self.scores, pairs, protocol).comparisons
+
+    def errs(self, pairs: Sequence[Pair], *sizes: int) -> bool:
+        return any(comparison.is_decided for comparison in self.test(pairs, *sizes))
 
 
-def fixed_seeds(rng: Generator) -> bool:
-    return _errs(_decided(_scores(EQUAL, rng), 10))
+def family(rng: Generator) -> bool:
+    return Analyst(rng).errs(AGAINST_CONTROL, 10)
 
 
-def sequential_seeds(rng: Generator) -> bool:
-    return _errs(_decided(_scores(EQUAL, rng), 30, batch=10))
+def sequential_family(rng: Generator) -> bool:
+    return Analyst(rng).errs(AGAINST_CONTROL, 10, 20, 30)
+
+
+def narrowed_to_the_best_pair(rng: Generator) -> bool:
+    analyst = Analyst(rng)
+    first = analyst.test(list(itertools.combinations(analyst.scores, 2)), 10)
+    best = min(first, key=lambda comparison: comparison.p_covered or 0)
+    return analyst.errs([(best.a, best.b)], 10)
 
 
 def _each_size(rng: Generator) -> list[bool]:
-    scores = _scores(EQUAL, rng)
-    return [_errs(_decided(scores, n, attempts=k)) for k, n in enumerate(GROWING_SEEDS, start=1)]
+    analyst = Analyst(rng)
+    return [analyst.errs(AGAINST_CONTROL, size) for size in GROWING_SEEDS]
 
 
 def added_seeds(rng: Generator) -> bool:
@@ -57,33 +100,20 @@ def added_seeds(rng: Generator) -> bool:
 
 
 def first_or_added_seeds(rng: Generator) -> bool:
-    """The first size spends all of alpha, so this rate has to exceed it."""
+    """The planned analysis spends all of alpha, so this rate has to exceed it."""
     return any(_each_size(rng))
 
 
-def search_then_confirm(rng: Generator) -> bool:
-    """The best two of 30 on one seed each, then fresh seeds."""
-    finalists = np.argsort(-rng.normal(0.3, SD, 30))[:2]
-    means = {f"trial_{number}": 0.3 for number in finalists} | {"control": 0.3}
-    return _errs(_decided(_scores(means, rng), 5))
-
-
-def rate(errs: Callable[[Generator], bool], studies: int) -> float:
+def rate(errs: Callable[[Generator], bool], studies: int = STUDIES) -> float:
     rng = np.random.default_rng(0)
     return sum(errs(rng) for _ in range(studies)) / studies
 
 
-def table_1(studies: int) -> dict[str, float]:
-    rng, agreements, runs = np.random.default_rng(0), 0, 0
-    for _ in range(studies):
-        scores = _scores(TABLE_1, rng)
-        full, sequential = _decided(scores, 30), _decided(scores, 30, batch=10)
-        verdicts = [[c.verdict for c in decision.comparisons] for decision in (full, sequential)]
-        agreements += verdicts[0] == verdicts[1]
-        runs += sum(sequential.seeds.values())
-    return {"same_verdicts": agreements / studies, "share_of_runs": runs / studies / (8 * 30)}
-
-
-def error_rates() -> dict[str, float]:
-    cases = fixed_seeds, sequential_seeds, search_then_confirm, added_seeds, first_or_added_seeds
-    return {case.__name__: rate(case, 4000) for case in cases} | table_1(500)
+def error_rates() -> Figures:
+    figures = {
+        f"{name}_{row}": share
+        for name, sharing in TEST_SETS.items()
+        for row, share in on_test_set(sharing, np.random.default_rng(0)).items()
+    }
+    cases = family, sequential_family, narrowed_to_the_best_pair, added_seeds, first_or_added_seeds
+    return figures | {case.__name__: rate(case) for case in cases}

@@ -11,7 +11,13 @@ from study.cli import main
 
 
 def compare(
-    table: Annotated[Path, Argument(help="Columns setting, seed, score; or setting, mean, sd, n.")],
+    files: Annotated[
+        list[Path],
+        Argument(
+            metavar="FILE...",
+            help="A row for each run, a wide sheet, or each setting's mean, sd and n.",
+        ),
+    ],
     control: Annotated[
         str | None, Option(help="Test each setting against this one. Default: every pair.")
     ] = None,
@@ -22,9 +28,23 @@ def compare(
         Literal["paired", "welch", "student"] | None,
         Option(help="Default: paired where the seeds are shared, else welch."),
     ] = None,
+    margin: Annotated[
+        float | None, Option(help="Settings shown to differ by less than this are equivalent.")
+    ] = None,
+    setting: Annotated[
+        list[str] | None,
+        Option(help="The column of the settings, or `file` for the file's name. May be repeated."),
+    ] = None,
+    seed: Annotated[str | None, Option(help="The column of the seeds.")] = None,
     score: Annotated[str | None, Option(help="The column of the scores.")] = None,
     alpha: Annotated[float, Option(min=0.0001, max=0.5, help="The family's error rate.")] = 0.05,
-    lower_is_better: Annotated[bool, Option("--lower-is-better", help="For error rates.")] = False,
+    lower_is_better: Annotated[
+        bool | None,
+        Option(
+            "--lower-is-better/--higher-is-better",
+            help="Default: lower for a column named as a loss or an error, else higher.",
+        ),
+    ] = None,
     output: Annotated[
         str | None, Option("--format", metavar="md|tex|csv", help="Print in this format.")
     ] = None,
@@ -39,25 +59,31 @@ def compare(
     from study.reporting.comparison_tables import comparison_tables
     from study.reporting.formats import DOCUMENTS, csv_text
     from study.reporting.score_tables import sample_table
-    from study.statistics.results_file import compare_samples, parse_pair, read_samples
+    from study.statistics.outside import compare_results
     from study.terminal import print_tables
 
     if output not in (None, "csv", *DOCUMENTS):
         raise InputError(f"--format must be one of {', '.join(DOCUMENTS)}, csv; got '{output}'.")
-    samples, metric = read_samples(table, score)
-    pairs = [parse_pair(text, list(samples)) for text in pair or []]
-    family, protocol = compare_samples(
-        samples, metric, control, pairs, test=test, alpha=alpha, lower_is_better=lower_is_better
+    compared = compare_results(
+        files,
+        control=control,
+        pairs=pair or (),
+        test=test,
+        alpha=alpha,
+        margin=margin,
+        lower_is_better=lower_is_better,
+        setting=setting,
+        seed=seed,
+        score=score,
     )
-    rows = [comparison.as_row() for comparison in family]
-    tables = [
-        sample_table(samples, metric),
-        *comparison_tables(family, protocol, f"Data: {table.name}."),
-    ]
+    rows = [comparison.as_row() for comparison in compared.comparisons]
+    context = f"Data: {', '.join(dict.fromkeys(file.name for file in files))}."
+    verdicts, *details = comparison_tables(compared.comparisons, compared.protocol, context)
+    tables = [verdicts, sample_table(compared.samples, compared.protocol.metric), *details]
     if as_json:
         print(json.dumps(rows, indent=2))
     elif output:
-        print(csv_text(rows) if output == "csv" else DOCUMENTS[output](table.stem, tables), end="")
+        print(csv_text(rows) if output == "csv" else DOCUMENTS[output](", ".join(file.stem for file in files), tables), end="")
     else:
         print_tables(tables)
 

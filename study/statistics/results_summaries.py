@@ -1,0 +1,99 @@
+"""Results that are already summarised: a row for each setting, with its mean, sd and n."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from sedcore.data.tables import Row, Table, plain
+from sedcore.errors import InputError
+from study.statistics import results_columns as columns
+from study.statistics.results_columns import Chosen, called, cells_at, named, numbered, only
+from study.statistics.results_layouts import score_in
+from study.statistics.results_settings import setting_namer
+from study.statistics.run_states import state_columns, state_of
+from study.statistics.samples import Sample
+
+_MEAN_AND_SD = re.compile(r"\$?([^$]+?)[ $]*(?:±|\+/?[-−]|\\pm|\()[ $]*([\d.,e%\s-]+?)\)?\$?")
+_NOT_AN_SD = re.compile(r"\b(se|sem|stderr|ci|standard error|interval)\b", re.IGNORECASE)
+
+
+class Summary(NamedTuple):
+    setting: str
+    sample: Sample
+    metric: str
+    row: Row
+
+
+def summaries_in(table: Table, chosen: Chosen) -> list[Summary]:
+    """None if the table has the runs themselves, which allow a paired test."""
+    has_runs = sum(bool(numbered(name)) for name in table.header) > 1
+    if has_runs or chosen.seed or called(table, [*columns.SEED, *columns.FOLD]):
+        return []
+    means, sds = _by_metric(table, columns.MEAN), _by_metric(table, columns.SD)
+    pairs = {means[metric]: (sds[metric], metric) for metric in means if metric in sds}
+    joined = [
+        at
+        for at in range(len(table.header))
+        if any(_split(cell) for cell in cells_at(table, at))
+    ]
+    if not (pairs or joined):
+        return []
+    found = [*pairs] or joined
+    if chosen.score:
+        found = [at for at in pairs if plain(pairs[at][1]) == plain(chosen.score)]
+    mean = only(table, found or [named(table, chosen.score or "", "--score")], "--score")
+    heading = table.header[mean]
+    sd, metric = pairs.get(mean, (None, re.sub(rf"(?i)\(?({columns.MEAN})\W*({columns.SD})\)?", "", heading)))
+    if sd is None and _NOT_AN_SD.search(heading):
+        raise InputError(f"{table.path}: '{heading}' holds no standard deviation. Give mean ± sd.")
+    return list(_rows(table, chosen, mean, sd, metric.strip() or "score"))
+
+
+def _rows(table: Table, chosen: Chosen, mean: int, sd: int | None, metric: str) -> Iterator[Summary]:
+    counts = called(table, columns.COUNT)
+    if len(counts) != 1:
+        raise InputError(f"{table.path} needs one column n, for the number of seeds in each mean.")
+    are_folds = "fold" in table.header[counts[0]].lower()
+    others = [at for at in range(len(table.header)) if at not in (mean, sd, *counts)]
+    namer, states = setting_namer(table, chosen, None, [], others), state_columns(table)
+    for row in table:
+        n = row.number_at(counts[0])
+        if n < 1 or not n.is_integer():
+            raise row.error(f"n must be a whole number of at least 1, got {n:g}.")
+        sample = Sample(0, None, None, planned=int(n), are_folds=are_folds)
+        if state_of(row, states, mean) == "finished":
+            centre, spread = _mean_and_sd(row, mean, sd, n)
+            sample = Sample(int(n), centre, spread, planned=int(n), are_folds=are_folds)
+        yield Summary(namer(row), sample, metric, row)
+
+
+def _mean_and_sd(row: Row, mean: int, sd: int | None, n: float) -> tuple[float, float | None]:
+    text = row.cells[mean]
+    parts = _split(text) if sd is None else (text, row.cells[sd])
+    if n == 1:
+        return score_in(row, parts[0] if parts else text, mean), None
+    if not parts:
+        raise row.error(f"{row.table.header[mean]} must be like 40.2 ± 0.6, got '{text}'.")
+    if (spread := score_in(row, parts[1], mean if sd is None else sd)) < 0:
+        raise row.error(f"sd must be at least 0, got {spread:g}.")
+    return score_in(row, parts[0], mean), spread
+
+
+def _split(text: str) -> tuple[str, str] | None:
+    """The two numbers of '40.2 ± 0.6' or '40.2 (0.6)'. A percent sign is meant for both."""
+    match = _MEAN_AND_SD.fullmatch(text) if len(text) < 80 else None
+    if not match or not re.fullmatch(r"[-−+]?[\d.,]+(e-?\d+)?\s?%?", match[1].strip()):
+        return None
+    mean, sd = (part.strip().removesuffix("%") + "%" * ("%" in text) for part in match.groups())
+    return mean, sd
+
+
+def _by_metric(table: Table, statistic: str) -> dict[str, int]:
+    """'f1_mean' and 'Mean F1' are under 'f1', and 'mean' under ''."""
+    found = {}
+    for at, name in enumerate(table.header):
+        words = re.sub(r"[\W_]+", " ", name.lower().replace("std. dev", "sd").replace("std dev", "sd"))
+        metric, count = re.subn(rf"\b({statistic})\b", "", words, count=1)
+        if count:
+            found["_".join(metric.split())] = at
+    return found
