@@ -1,6 +1,6 @@
 """sed-study from Python: run a study, load its runs, compare results, detect events."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -19,8 +19,7 @@ from study.ledger.results import Results
 from study.ledger.store import Ledger, study_name
 from study.planning.planner import StaleChoice
 from study.statistics.decision import Pair
-from study.statistics.results_file import compare_samples, read_samples
-from study.statistics.samples import Sample
+from study.statistics.outside import Source, compare_results
 from study.terminal import TerminalWatcher
 
 __all__ = ["InputError", "StudyError", "compare", "load_detector", "load_runs", "run_study"]
@@ -55,26 +54,26 @@ def load_runs(study: str | Path, out: str | Path = "results") -> pa.Table:
 
 
 def compare(
-    scores: Mapping[str, Sequence[float] | Mapping[Hashable, float]] | str | Path,
+    scores: Source,
     *,
     control: str | None = None,
     pairs: Sequence[Pair] = (),
     test: Test | None = None,
     alpha: float = 0.05,
-    lower_is_better: bool = False,
+    margin: float | None = None,
+    lower_is_better: bool | None = None,
 ) -> pa.Table:
     """Like `sed-study compare`, on a file or on each setting's scores by seed.
 
     In a list, the position is the seed, so lists of one length get the paired test.
     """
-    if isinstance(scores, str | Path):
-        samples, metric = read_samples(Path(scores))
-    else:
-        by_seed: dict[str, Mapping[Any, float]] = {
-            n: s if isinstance(s, Mapping) else dict(enumerate(s)) for n, s in scores.items()
-        }
-        samples, metric = {name: Sample.of(s) for name, s in by_seed.items()}, "score"
-    family, _ = compare_samples(
-        samples, metric, control, pairs, test=test, alpha=alpha, lower_is_better=lower_is_better
+    compared = compare_results(
+        scores,
+        control=control,
+        pairs=pairs,
+        test=test,
+        alpha=alpha,
+        margin=margin,
+        lower_is_better=lower_is_better,
     )
-    return pa.Table.from_pylist([comparison.as_row() for comparison in family])
+    return pa.Table.from_pylist([comparison.as_row() for comparison in compared.comparisons])

@@ -83,7 +83,12 @@ def compare(
     if as_json:
         print(json.dumps(rows, indent=2))
     elif output:
-        print(csv_text(rows) if output == "csv" else DOCUMENTS[output](", ".join(file.stem for file in files), tables), end="")
+        print(
+            csv_text(rows)
+            if output == "csv"
+            else DOCUMENTS[output](", ".join(file.stem for file in files), tables),
+            end="",
+        )
     else:
         print_tables(tables)
 

@@ -70,9 +70,8 @@ class SharedError(NamedTuple):
         return cls(max(0.0, float(covariance)), units)
 
     def added_to(self, plain: TTest) -> TTest:
-        """Hillis's degrees of freedom take this variance as known, which a handful of recordings
-        does not bear out. So whichever part is less well known sets them."""
-        of_seeds = plain.standard_error**2
-        variance = of_seeds + self.variance
-        doubt = max(of_seeds**2 / plain.df, self.variance**2 / (self.units - 1))
-        return TTest(plain.difference, math.sqrt(variance), variance**2 / doubt)
+        """Hillis's degrees of freedom take this variance as known. From a handful of recordings
+        it is not, so they are kept to those of the units."""
+        variance = plain.standard_error**2 + self.variance
+        df = plain.df * (variance / plain.standard_error**2) ** 2
+        return TTest(plain.difference, math.sqrt(variance), min(df, self.units - 1))

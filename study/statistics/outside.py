@@ -16,7 +16,9 @@ from study.statistics.samples import Sample
 
 MAX_PAIRS = 5_000
 
-Source = Mapping[str, Sequence[float] | Mapping[Hashable, float]] | str | Path | Sequence[str | Path]
+Source = (
+    Mapping[str, Sequence[float] | Mapping[Hashable, float]] | str | Path | Sequence[str | Path]
+)
 """Each setting's scores by seed, or files of results. In a list, the position is the seed."""
 
 

@@ -26,7 +26,9 @@ MEAN, SD = r"mean|average|avg", r"sd|std|stdev|stddev|standard deviation"
 FILE_NAME = "file"
 
 _TOOL_PREFIX = re.compile(r"(params|metrics|tags(\.mlflow)?|config|summary)[./]|(params|values)_")
-_NUMBERED = re.compile(r"(seed|run|repeat|rep|trial|fold|split|^s|^)[ _#.=-]*(\d+)(?:\.0)?(?![^\W_])")
+_NUMBERED = re.compile(
+    r"(seed|run|repeat|rep|trial|fold|split|^s|^)[ _#.=-]*(\d+)(?:\.0)?(?![^\W_])"
+)
 _ERRORS = {"loss", "error", "err", "er", "wer", "eer", "mse", "mae", "rmse"}
 _METRICS = _ERRORS | {"f1", "score", "accuracy", "acc", "precision", "recall", "auc", "map", "psds"}
 _QUALIFIERS = r"test|val|valid|validation|train|dev|eval|best|event|segment|tagging|macro|micro"

@@ -87,7 +87,9 @@ def _given_twice(run: Run, earlier: Row) -> InputError:
         advice = f", or add --setting {FILE_NAME} if each file is a setting"
     else:
         cells = zip(row.table.header, row.cells, earlier.cells, strict=True)
-        differing = [name for name, here, there in cells if here != there and title(name) != run.metric]
+        differing = [
+            name for name, here, there in cells if here != there and title(name) != run.metric
+        ]
         advice = f". The rows differ in {', '.join(differing[:8])}: if that makes them different "
         advice = (advice + "settings, give --setting for each column") * bool(differing)
     return row.error(f"{which} of '{run.setting}' is also on {where}. Keep one{advice}.")

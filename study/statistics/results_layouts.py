@@ -11,7 +11,18 @@ from study.statistics.results_columns import Chosen, called, cells_at, named, nu
 from study.statistics.results_settings import Namer, name_at, setting_columns, setting_namer
 from study.statistics.run_states import State, state_columns, state_of
 
-SUMMARY_WORDS = {"total", "sum", "mean", "average", "avg", "sd", "std", "stdev", "meansd", "meanstd"}
+SUMMARY_WORDS = {
+    "total",
+    "sum",
+    "mean",
+    "average",
+    "avg",
+    "sd",
+    "std",
+    "stdev",
+    "meansd",
+    "meanstd",
+}
 SUMMARY_SEEDS = SUMMARY_WORDS | {"all", "min", "max", "median"}
 NO_SEED = "; a column of run names will do, for an unpaired test"
 
@@ -62,7 +73,11 @@ def score_in(row: Row, text: str, position: int) -> float:
 
 
 def _rows(
-    table: Table, seed: int | None, fold: int | None, cells: Sequence[tuple[int, Namer]], metric: str
+    table: Table,
+    seed: int | None,
+    fold: int | None,
+    cells: Sequence[tuple[int, Namer]],
+    metric: str,
 ) -> Iterator[Run]:
     states, stages = state_columns(table), called(table, [{"stage"}])
     for row in table:
@@ -99,7 +114,9 @@ def _seeds_across(table: Table, chosen: Chosen, numbers: list[int]) -> Iterator[
             yield _run(row, at, states, setting, seed, fold, metrics[0] or "score")
 
 
-def _settings_across(table: Table, chosen: Chosen, repeats: list[int], others: list[int]) -> list[int]:
+def _settings_across(
+    table: Table, chosen: Chosen, repeats: list[int], others: list[int]
+) -> list[int]:
     """The settings' columns, in a sheet with a row for each seed. Otherwise none."""
     if chosen.setting or chosen.score or setting_columns(table) or called(table, columns.SCORE):
         return []
@@ -107,7 +124,10 @@ def _settings_across(table: Table, chosen: Chosen, repeats: list[int], others: l
     with_numbers = [
         at
         for at in others
-        if any(re.fullmatch(r"[-−+]?[\d.,]*\d(e[-+]?\d+)? ?%?", cell, re.I) for cell in cells_at(table, at))
+        if any(
+            re.fullmatch(r"[-−+]?[\d.,]*\d(e[-+]?\d+)? ?%?", cell, re.I)
+            for cell in cells_at(table, at)
+        )
     ]
     are_metrics = any(columns.is_metric(table.header[at]) for at in others)
     is_wide = len(with_numbers) > 1 and len(set(labels)) == len(labels) and not are_metrics
@@ -134,7 +154,9 @@ def _score_column(table: Table, chosen: Chosen, others: list[int]) -> int:
     if chosen.score:
         return named(table, chosen.score, "--score")
     settings = setting_columns(table, chosen)
-    left = [at for at in others if at not in settings and not columns.is_parameter(table.header[at])]
+    left = [
+        at for at in others if at not in settings and not columns.is_parameter(table.header[at])
+    ]
     logged = [at for at in left if table.header[at].startswith(("metrics.", "values_"))]
     metrics = [at for at in left if columns.is_metric(table.header[at])]
     return only(table, called(table, columns.SCORE) or logged or metrics or left, "--score")
@@ -167,5 +189,5 @@ def _run(
 
 def _is_summary(row: Row, setting: str) -> InputError:
     return row.error(
-        f"this row looks like a summary of the others. Delete it, or rename the setting '{setting}'."
+        f"this row looks like a summary of the others. Delete it, or rename '{setting}'."
     )

@@ -14,7 +14,11 @@ Namer = Callable[[Row], str]
 def setting_columns(table: Table, chosen: Chosen | None = None) -> list[int]:
     """Those that the user has named, or else those whose heading could mean the setting."""
     if chosen and chosen.setting:
-        return [] if _is_file(table, chosen) else [named(table, n, "--setting") for n in chosen.setting]
+        return (
+            []
+            if _is_file(table, chosen)
+            else [named(table, n, "--setting") for n in chosen.setting]
+        )
     return called(table, [{"setting"}]) or [
         at for name in columns.SETTING for at in called(table, [{name}])
     ]

@@ -32,9 +32,7 @@ def summaries_in(table: Table, chosen: Chosen) -> list[Summary]:
     means, sds = _by_metric(table, columns.MEAN), _by_metric(table, columns.SD)
     pairs = {means[metric]: (sds[metric], metric) for metric in means if metric in sds}
     joined = [
-        at
-        for at in range(len(table.header))
-        if any(_split(cell) for cell in cells_at(table, at))
+        at for at in range(len(table.header)) if any(_split(cell) for cell in cells_at(table, at))
     ]
     if not (pairs or joined):
         return []
@@ -43,13 +41,17 @@ def summaries_in(table: Table, chosen: Chosen) -> list[Summary]:
         found = [at for at in pairs if plain(pairs[at][1]) == plain(chosen.score)]
     mean = only(table, found or [named(table, chosen.score or "", "--score")], "--score")
     heading = table.header[mean]
-    sd, metric = pairs.get(mean, (None, re.sub(rf"(?i)\(?({columns.MEAN})\W*({columns.SD})\)?", "", heading)))
+    sd, metric = pairs.get(
+        mean, (None, re.sub(rf"(?i)\(?({columns.MEAN})\W*({columns.SD})\)?", "", heading))
+    )
     if sd is None and _NOT_AN_SD.search(heading):
         raise InputError(f"{table.path}: '{heading}' holds no standard deviation. Give mean ± sd.")
     return list(_rows(table, chosen, mean, sd, metric.strip() or "score"))
 
 
-def _rows(table: Table, chosen: Chosen, mean: int, sd: int | None, metric: str) -> Iterator[Summary]:
+def _rows(
+    table: Table, chosen: Chosen, mean: int, sd: int | None, metric: str
+) -> Iterator[Summary]:
     counts = called(table, columns.COUNT)
     if len(counts) != 1:
         raise InputError(f"{table.path} needs one column n, for the number of seeds in each mean.")
@@ -92,7 +94,9 @@ def _by_metric(table: Table, statistic: str) -> dict[str, int]:
     """'f1_mean' and 'Mean F1' are under 'f1', and 'mean' under ''."""
     found = {}
     for at, name in enumerate(table.header):
-        words = re.sub(r"[\W_]+", " ", name.lower().replace("std. dev", "sd").replace("std dev", "sd"))
+        words = re.sub(
+            r"[\W_]+", " ", name.lower().replace("std. dev", "sd").replace("std dev", "sd")
+        )
         metric, count = re.subn(rf"\b({statistic})\b", "", words, count=1)
         if count:
             found["_".join(metric.split())] = at

@@ -45,7 +45,13 @@ def state_of(row: Row, columns: Collection[int], score: int) -> State:
         of_score = "interrupted"
     # Exports leave NaN for the score of any run that logged none, so the stated cause comes first.
     stated = {_state_at(row, at, of_score) for at in columns}
-    return "diverged" if "diverged" in stated else "interrupted" if "interrupted" in stated else of_score
+    return (
+        "diverged"
+        if "diverged" in stated
+        else "interrupted"
+        if "interrupted" in stated
+        else of_score
+    )
 
 
 def _state_at(row: Row, position: int, of_score: State) -> State:
@@ -66,7 +72,6 @@ def _state_at(row: Row, position: int, of_score: State) -> State:
         return _STATUS[column] if word in YES else "finished"
     if word not in _STATUS:
         raise row.error(
-            f"the {name} '{text}' does not say whether the run finished. "
-            "Write finished or failed."
+            f"the {name} '{text}' does not say whether the run finished. Write finished or failed."
         )
     return _STATUS[word]

@@ -1,4 +1,5 @@
-import json
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -7,9 +8,9 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from sedcore.errors import InputError
-from study.api import compare
+from study.statistics.decision import Protocol, decide
+from study.statistics.outside import compare_results
 from study.statistics.spending import nominal_levels
-from tests.support.studies import invoke
 
 POSTER = """setting,mean,sd,n
 easy_event_custom,40.7,0.6,10
@@ -21,13 +22,8 @@ easy_none_custom,33.9,0.8,10
 """
 
 
-@pytest.fixture
-def compared(tmp_path):
-    def compared(text, *options):
-        (tmp_path / "scores.csv").write_text(text)
-        return json.loads(invoke("compare", tmp_path / "scores.csv", "--json", *options).stdout)
-
-    return compared
+def compare(scores, **options):
+    return [comparison.as_row() for comparison in compare_results(scores, **options).comparisons]
 
 
 def per_seed(**scores):
@@ -54,7 +50,7 @@ def test_the_posters_t_values(compared):
 def test_rows_equal_scipys_with_holms_correction(test, seed, n):
     rng = np.random.default_rng(seed)
     scores = {name: rng.normal(rng.uniform(0, 3), rng.uniform(0.5, 2), n) for name in "abcd"}
-    rows = compare({k: list(v) for k, v in scores.items()}, control="d", test=test).to_pylist()
+    rows = compare({k: list(v) for k, v in scores.items()}, control="d", test=test)
     for row in rows:
         sides = scores[row["a"]], scores["d"]
         result = (
@@ -79,7 +75,7 @@ def test_spending_gives_the_known_levels():
 
 def test_the_detectable_difference_and_the_seeds_needed_have_80_percent_power():
     differences = np.array([0.3, -0.5, 1.2, 0.9, -0.7, 0.4, 1.5, -0.6, 0.2, 0.8])
-    [row] = compare({"a": list(differences), "b": [0.0] * 10}).to_pylist()
+    [row] = compare({"a": list(differences), "b": [0.0] * 10})
 
     def power(difference, n):
         shift = difference / differences.std(ddof=1) * n**0.5
@@ -108,7 +104,7 @@ def test_no_p_is_invented(compared, a, b, verdict, note):
 
 
 def test_an_untestable_comparison_still_counts_in_the_family():
-    tested, _ = compare({"a": [3, 5, 4], "b": [1], "c": [1, 2, 2]}, control="c").to_pylist()
+    tested, _ = compare({"a": [3, 5, 4], "b": [1], "c": [1, 2, 2]}, control="c")
     assert tested["p_adjusted"] == pytest.approx(2 * tested["p"])
 
 
@@ -129,8 +125,8 @@ def test_seeds_are_paired_by_name_and_not_by_row(compared):
 
 def test_lower_can_be_better():
     scores = {"a": [1.0, 1.1, 0.9], "b": [5.0, 5.3, 5.1]}
-    assert compare(scores)["verdict"].to_pylist() == ["worse"]
-    assert compare(scores, lower_is_better=True)["verdict"].to_pylist() == ["better"]
+    assert compare(scores)[0]["verdict"] == "worse"
+    assert compare(scores, lower_is_better=True)[0]["verdict"] == "better"
 
 
 @pytest.mark.parametrize(
@@ -138,9 +134,10 @@ def test_lower_can_be_better():
     [
         ("setting,seed,score\na,1,.3\nb,1,.2\na,1.0,.4\n", [], "line 4: seed 1 of 'a' is also on"),
         ("setting,seed,score\na,1,.3\nA,2,.2\n", [], "differ only in case"),
-        ("setting,seed,score\na,1,.3\na,Mean,.3\n", [], "line 3: this row looks like a summary"),
+        ("setting,seed,score\na,1,.3\nTotal,2,.3\n", [], "line 3: this row looks like a summary"),
         ("setting,seed,score\na,1,.3\n", [], "at least two settings"),
         ("setting,seed,score\na,1,high\nb,1,.2\n", [], "line 2: score must be a plain number"),
+        (POSTER, ["--margin", "0"], "margin must be above 0"),
         (POSTER, ["--test", "paired"], "needs a score for each seed"),
         (POSTER, ["--control", "easy_event_non"], "Did you mean 'easy_event_none'"),
     ],
@@ -148,3 +145,52 @@ def test_lower_can_be_better():
 def test_bad_tables_are_refused(compared, text, options, message):
     with pytest.raises(InputError, match=message):
         compared(text, *options)
+
+
+@given(seed=st.integers(0, 999), margin=st.floats(0.1, 3))
+def test_equivalence_is_scipys_two_one_sided_tests_at_holms_level(seed, margin):
+    rng = np.random.default_rng(seed)
+    scores = {name: rng.normal(mean, 1, 12) for name, mean in {"a": 0, "b": 1, "c": 0}.items()}
+    rows = compare(scores, control="c", margin=margin)
+    still_open = [row for row in rows if row["p_adjusted"] > 0.05]
+    for row in still_open:
+        differences = scores[row["a"]] - scores["c"]
+        p = len(still_open) * max(
+            stats.ttest_1samp(differences, -margin, alternative="greater").pvalue,
+            stats.ttest_1samp(differences, margin, alternative="less").pvalue,
+        )
+        assert row["p_equivalent"] == pytest.approx(min(1, p))
+        assert row["verdict"] == ("equivalent" if p <= 0.05 else "inconclusive")
+    assert [row["p_adjusted"] for row in rows] == [
+        row["p_adjusted"] for row in compare(scores, control="c")
+    ]
+
+
+def test_a_clear_difference_inside_the_margin_is_still_better():
+    [row] = compare({"a": [1.0, 1.1, 0.9], "b": [0, 0, 0]}, margin=5)
+    assert (row["verdict"], row["p_equivalent"]) == ("better", None)
+
+
+def test_equivalent_settings_stop_and_the_others_go_on():
+    wobble = np.resize([1.0, -1.0], 30)
+    sides = {"twin": 0.001 * wobble, "noisy": 0.1 * wobble, "control": 0 * wobble}
+    scores = {name: dict(enumerate(0.3 + side)) for name, side in sides.items()}
+    protocol = Protocol(metric="", sizes=(10, 20, 30), margin=0.01)
+    decision = decide(scores, [("twin", "control"), ("noisy", "control")], protocol)
+    assert [c.verdict for c in decision.comparisons] == ["equivalent", "inconclusive"]
+    assert decision.seeds == {"twin": 10, "noisy": 30, "control": 30}
+    assert decision.comparisons[1].level == pytest.approx(nominal_levels(0.025, (10, 20, 30))[2])
+
+
+def test_the_seeds_needed_for_equivalence_have_80_percent_power():
+    differences = np.resize([0.02, -0.02], 6)
+    [row] = compare({"a": differences, "b": [0.0] * 6}, margin=0.01)
+    n = row["seeds_needed"]
+    drawn = np.random.default_rng(0).normal(0, differences.std(ddof=1), (4000, n))
+    reach = abs(drawn.mean(axis=1)) + stats.t.ppf(0.95, n - 1) * stats.sem(drawn, axis=1)
+    assert np.mean(reach <= 0.01) == pytest.approx(0.8, abs=0.03)
+
+
+def test_reading_a_protocol_imports_no_scipy():
+    code = "import sys, study.statistics.decision; sys.exit('scipy' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0
