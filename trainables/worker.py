@@ -19,8 +19,9 @@ __all__ = ["fetch", "package_versions", "program_environment", "ready_device", "
 
 USERS_PYTHONPATH = "SED_STUDY_USERS_PYTHONPATH"
 """A private Ray runs with a PYTHONPATH of ours. A user's program gets theirs back."""
+PRELOAD = "SED_STUDY_PRELOAD"
 NOT_FOR_PROGRAMS = re.compile(
-    rf"{USERS_PYTHONPATH}|_?RAY_.*|TUNE_.*|SPT_NOENV|PYTHONBREAKPOINT"
+    rf"{USERS_PYTHONPATH}|{PRELOAD}|_?RAY_.*|TUNE_.*|SPT_NOENV|PYTHONBREAKPOINT"
     # From these, Lightning and others would take a run for one rank of a distributed job.
     r"|SLURM_(NTASKS.*|NPROCS|PROCID|LOCALID|NODEID|GTIDS|TASKS_PER_NODE|STEP.*)"
 )

@@ -27,6 +27,7 @@ from study.execution.cards import VISIBLE
 from study.execution.ray_internals import start_node
 from study.execution.slurm import address_towards
 from trainables.shipping import unpack
+from trainables.worker import PRELOAD
 
 LONGEST_TEMPORARY_PATH = 24  # Ray's sockets lie deep below it, and their paths end at 103 bytes
 MOST_CORES_TO_PRELOAD = 16  # Ray starts a worker for each core, whether or not a job will come
@@ -59,6 +60,8 @@ def _start(orders: Orders, scratch: Path) -> tuple[Any, list[str]]:
     code = unpack(orders.user_files, scratch / "code")
     os.environ["PYTHONPATH"] = os.pathsep.join([str(code), os.environ["PYTHONPATH"]])
     os.environ[VISIBLE] = ",".join(card.id for card in capacity.cards)
+    if capacity.cpus <= MOST_CORES_TO_PRELOAD:
+        os.environ[PRELOAD] = " ".join(orders.preload)
     options: dict[str, Any] = {
         "num_cpus": capacity.cpus,
         "num_gpus": len(capacity.cards),
@@ -70,10 +73,9 @@ def _start(orders: Orders, scratch: Path) -> tuple[Any, list[str]]:
         options["gcs_address"] = f"{orders.host}:{orders.port}"
         options["node_ip_address"] = address_towards(orders.host)
     else:
-        preload = orders.preload if 0 < capacity.cpus <= MOST_CORES_TO_PRELOAD else []
         options["node_ip_address"] = orders.host
         options["_system_config"] = {
-            "preload_python_modules": preload,
+            "preload_python_modules": ["trainables.preload"],
             "worker_register_timeout_seconds": 600,  # imports from a busy network disk are slow
         }
     return start_node(options), capacity.notes

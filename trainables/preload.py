@@ -1,0 +1,16 @@
+"""A private Ray's worker imports this as it starts, while the driver is still planning."""
+
+import gc
+import os
+from importlib import import_module
+
+from trainables.worker import PRELOAD
+
+# Collecting would take a fifth of the imports' time, and modules are never garbage.
+gc.disable()
+try:
+    for name in os.environ.get(PRELOAD, "").split():
+        import_module(name)
+finally:
+    gc.freeze()
+    gc.enable()
