@@ -50,3 +50,12 @@ def test_tagging_f1_on_paper():
     counts = tagging_f1([{"a"}, {"a", "b"}, set()], [{"a"}, {"b", "c"}, {"b"}], "abc")
     assert counts.per_class == pytest.approx({"a": 2 / 3, "b": 2 / 3})
     assert counts.micro == pytest.approx(2 * 2 / (3 + 4))
+
+
+def test_a_class_that_is_never_detected_scores_zero_where_sed_eval_drops_it():
+    reference = [Event(0, 1, "a"), Event(2, 3, "b")]
+    theirs = sed_eval.sound_event.SegmentBasedMetrics(LABELS, time_resolution=1.0)
+    rows = [dict(zip(COLUMNS, event, strict=True)) for event in reference]
+    theirs.evaluate(rows, rows[:1])
+    assert theirs.results_class_wise_average_metrics()["f_measure"]["f_measure"] == 1
+    assert segment_f1([reference], [reference[:1]], LABELS).macro == 0.5
