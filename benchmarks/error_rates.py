@@ -4,6 +4,7 @@ import itertools
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, replace
+from statistics import stdev
 
 import numpy as np
 from numpy.random import Generator
@@ -34,8 +35,7 @@ def on_test_set(sharing: Sharing, rng: Generator) -> Figures:
     """One comparison, which has all of alpha to itself. Every study draws a new test set."""
     pilot = [equal_settings("ab", 30, sharing, rng) for _ in range(100)]
     margins = {
-        plan: MARGIN_IN_SDS
-        * float(np.std([_compared(runs, sizes[-1:]).difference for runs in pilot]))
+        plan: MARGIN_IN_SDS * stdev(_compared(runs, sizes[-1:]).difference or 0 for runs in pilot)
         for plan, sizes in SEED_PLANS.items()
     }
     errors: Counter[str] = Counter()

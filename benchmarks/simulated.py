@@ -43,7 +43,7 @@ def equal_settings(names: Sequence[str], seeds: int, sharing: Sharing, rng: Gene
 
     def by_recording(sd: float) -> Floats:
         effects = rng.normal(0, sd / members.shape[1] ** 0.5, members.max() + 1)
-        return effects[members].sum(axis=1, keepdims=True)
+        return np.asarray(effects[members].sum(axis=1, keepdims=True))
 
     references = rng.poisson(EVENTS_PER_CLIP / len(CLASSES), (CLIPS, len(CLASSES)))
     ease = by_recording(DIFFICULTY) - 0.5

@@ -37,7 +37,7 @@ def comparison_tables(
                 c.b,
                 _finished(c),
                 number(c.difference, "+.3f"),
-                interval(*(c.interval or (None, None)), "+.3f"),
+                interval(*c.interval, form="+.3f") if c.interval else NOTHING,
                 p_value(c.p_adjusted),
                 c.verdict,
             ]

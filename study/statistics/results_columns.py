@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
 
@@ -29,6 +29,7 @@ _TOOL_PREFIX = re.compile(r"(params|metrics|tags(\.mlflow)?|config|summary)[./]|
 _NUMBERED = re.compile(
     r"(seed|run|repeat|rep|trial|fold|split|^s|^)[ _#.=-]*(\d+)(?:\.0)?(?![^\W_])"
 )
+_WORD = re.compile(r"\w")
 _ERRORS = {"loss", "error", "err", "er", "wer", "eer", "mse", "mae", "rmse"}
 _METRICS = _ERRORS | {"f1", "score", "accuracy", "acc", "precision", "recall", "auc", "map", "psds"}
 _QUALIFIERS = r"test|val|valid|validation|train|dev|eval|best|event|segment|tagging|macro|micro"
@@ -60,9 +61,13 @@ def read_results_table(path: Path, chosen: Chosen) -> Table:
 
     for layout in (with_known_names, with_several_cells):
         try:
-            return read_table(path, layout)
+            table = read_table(path, layout)
         except NoHeaderError:
             continue
+        # Rules and rows of units, such as "-,%,%", hold no letter or digit.
+        return replace(
+            table, records=[row for row in table.records if _WORD.search("".join(row[1]))]
+        )
     raise InputError(
         f"{path} needs a header with the columns setting, seed and score (or setting, mean, sd "
         "and n), separated by tabs, commas or semicolons."

@@ -24,7 +24,9 @@ SUMMARY_WORDS = {
     "meanstd",
 }
 SUMMARY_SEEDS = SUMMARY_WORDS | {"all", "min", "max", "median"}
+DERIVED_COLUMNS = SUMMARY_SEEDS | {"diff", "difference", "delta", "gain"}
 NO_SEED = "; a column of run names will do, for an unpaired test"
+_NUMBER = re.compile(r"[-−+]?[.,]?\d")
 
 
 class Run(NamedTuple):
@@ -46,7 +48,9 @@ def runs_in(table: Table, chosen: Chosen, file_name: str | None) -> Iterator[Run
     numbers = [at for at, name in enumerate(table.header) if numbered(name)]
     has_labels = any(re.search(r"\d", cell) for at in repeats for cell in cells_at(table, at))
     if len(numbers) > 1 and not has_labels:
-        return _seeds_across(table, chosen, numbers)
+        return _seeds_across(table, chosen, numbers, None)
+    if len(numbers) > 1 and not folds and all("fold" in table.header[at].lower() for at in numbers):
+        return _seeds_across(table, chosen, numbers, only(table, seeds, "--seed"))
     if not repeats and _first_column_counts_runs(table):
         seeds = repeats = [0]
     if not repeats:
@@ -56,7 +60,7 @@ def runs_in(table: Table, chosen: Chosen, file_name: str | None) -> Iterator[Run
     others = [
         at
         for at, name in enumerate(table.header)
-        if name and at not in repeats + state_columns(table) and plain(name) not in SUMMARY_WORDS
+        if name and at not in repeats + state_columns(table) and plain(name) not in DERIVED_COLUMNS
     ]
     if settings := _settings_across(table, chosen, repeats, others):
         cells = [(at, lambda row, at=at: from_text_cell(table.header[at])) for at in settings]
@@ -91,8 +95,10 @@ def _rows(
             yield _run(row, position, states, setting, *_repeat(row, seed, fold), metric)
 
 
-def _seeds_across(table: Table, chosen: Chosen, numbers: list[int]) -> Iterator[Run]:
-    """A row for each setting, and a column for each seed or fold."""
+def _seeds_across(
+    table: Table, chosen: Chosen, numbers: list[int], seeds: int | None
+) -> Iterator[Run]:
+    """A column for each seed or fold. Folds may have a row for each of their `seeds`."""
     by_metric: dict[str, list[tuple[int, str, int]]] = {}
     for at in numbers:
         if parts := numbered(table.header[at]):
@@ -104,13 +110,14 @@ def _seeds_across(table: Table, chosen: Chosen, numbers: list[int]) -> Iterator[
             f"{', '.join(metric or '(no name)' for metric in by_metric)}. "
             + ("Choose one with --score." if len(by_metric) > 1 else "Leave out --score.")
         )
-    others = [at for at in range(len(table.header)) if at not in numbers]
-    namer, states = setting_namer(table, chosen, None, [], others), state_columns(table)
+    others = [at for at in range(len(table.header)) if at not in (*numbers, seeds)]
+    repeats = [] if seeds is None else [seeds]
+    namer, states = setting_namer(table, chosen, None, repeats, others), state_columns(table)
     for row in table:
         if plain(setting := namer(row)) in SUMMARY_WORDS:
             raise _is_summary(row, setting)
         for at, kind, number in by_metric[metrics[0]]:
-            seed, fold = (None, number) if kind == "fold" else (number, None)
+            seed, fold = (_label(row, seeds), number) if kind == "fold" else (number, None)
             yield _run(row, at, states, setting, seed, fold, metrics[0] or "score")
 
 
@@ -121,14 +128,7 @@ def _settings_across(
     if chosen.setting or chosen.score or setting_columns(table) or called(table, columns.SCORE):
         return []
     labels = [tuple(cells[at] for at in repeats) for _, cells in table.records]
-    with_numbers = [
-        at
-        for at in others
-        if any(
-            re.fullmatch(r"[-−+]?[\d.,]*\d(e[-+]?\d+)? ?%?", cell, re.I)
-            for cell in cells_at(table, at)
-        )
-    ]
+    with_numbers = [at for at in others if any(map(_NUMBER.match, cells_at(table, at)))]
     are_metrics = any(columns.is_metric(table.header[at]) for at in others)
     is_wide = len(with_numbers) > 1 and len(set(labels)) == len(labels) and not are_metrics
     # A setting whose every run failed has no number. Free text is a column of remarks.

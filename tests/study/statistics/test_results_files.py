@@ -72,6 +72,8 @@ FORMS = {
     ),
     "percentages": ("model;run 1;run 2;run 3\nbase;40%;41%;40,5%\nnew;44%;45,2%;44,8%\n", []),
     "a column a setting": (TALL, []),
+    "with units": (TALL.replace("\n", "\n-,-,-\n", 1), []),
+    "with differences": ("run,base,new,delta\n1,.4,.44,.04\n2,.41,.452,.04\n3,.405,.448,.04", []),
     "with an empty corner, remarks and a mean": (
         ",base,new,remarks\nseed 1,.40,.44,\nseed 2,.41,.452,odd\nseed 3,.405,.448,\nMean,.4,.4,\n",
         [],
@@ -147,6 +149,11 @@ def test_a_gap_in_a_sheet_is_a_missing_seed(compared, text):
         (table("model,run,f1", "{name},fold{seed},{x}"), []),
         (table("model,fold,seed,f1", "{name},{seed},1,{x}\n{name},{seed},2,{x}"), []),
         (WIDE.replace("seed", "Fold"), []),
+        (
+            "model,seed,fold0,fold1,fold2\nbase,1,.39,.41,.405\nbase,2,.41,.41,.405\n"
+            "new,1,.44,.452,.448\nnew,2,.44,.452,.448\n",
+            [],
+        ),
         (TALL.replace("seed", "fold"), []),
     ],
 )
@@ -156,6 +163,13 @@ def test_folds_get_nadeau_and_bengios_variance(compared, printed, text, options)
     assert (row["covers"], row["n_a"], row["t"]) == ("folds", 3, pytest.approx(t))
     assert row["p_adjusted"] == pytest.approx(2 * stats.t.sf(t, 2))
     assert "folds share training data" in printed(text, "--format", "md")
+
+
+def test_two_optuna_trials_a_setting_are_enough(compared):
+    rows = ["0,0.40,base,0", "1,0.41,base,1", "2,0.44,new,0", "3,0.451,new,1"]
+    text = "number,value,params_model,params_seed,state\n" + ",COMPLETE\n".join([*rows, ""])
+    [row] = compared(text, "--control", "base")
+    assert (row["t"], row["df"], row["verdict"]) == (pytest.approx(81), 1, "better")
 
 
 def test_several_columns_name_a_setting_together(compared):
