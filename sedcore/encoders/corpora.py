@@ -87,7 +87,6 @@ def _tracked(parts: Iterator[Part], clips: int, doing: str, track: Track) -> Ite
         while not (part := next(parts)).is_last:
             yield part
         yield part
-    yield from parts  # none is left, but whatever made them has to end
 
 
 def _computed(encoder: Pretrained, seconds: int, clips: list[_Clip], run: Run) -> Iterator[Part]:

@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable, Iterator
+from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
 from itertools import chain, islice
@@ -35,7 +36,9 @@ def embedded(
     Of the resources `wanted` for training, the encoder heeds only a wish for no GPU.
     """
     resources = Resources(gpus=0 if wanted and wanted.gpus == 0 else None)
-    return with_embeddings(corpus, encoder, track, partial(_on_workers, machines, resources))
+    with ExitStack() as workers:
+        run = partial(_on_workers, machines, resources, workers)
+        return with_embeddings(corpus, encoder, track, run)
 
 
 def needs_of(weights: Weights) -> Needs:
@@ -50,6 +53,7 @@ def needs_of(weights: Weights) -> Needs:
 def _on_workers(
     get_machines: Callable[[], Machines],
     resources: Resources,
+    workers: ExitStack,
     weights: Weights,
     jobs: Iterator[Job],
 ) -> Iterator[tuple[Job, list[Vectors]]]:
@@ -64,16 +68,13 @@ def _on_workers(
     first_jobs = list(islice(jobs, min(max(pool.slots, 1), MOST_WORKERS)))
     shared, loading = ray.put(weights), {}
     placed: list[Allocation] = []
-    try:
-        for waiting in range(len(first_jobs), 0, -1):
-            placed.append(pool.place(placed, waiting) or pool.allocation)
-            # An actor, since only the end of its process frees a card of an encoder.
-            worker: Any = ray.remote(**placed[-1].for_ray())(Embedder).remote()
-            loading[worker.load.remote(pool.threads, shared, pool.precision)] = worker
-        yield from _in_order(loading, chain(first_jobs, jobs))
-    finally:
-        for worker in loading.values():
-            ray.kill(worker)
+    for waiting in range(len(first_jobs), 0, -1):
+        placed.append(pool.place(placed, waiting) or pool.allocation)
+        # An actor, since only the end of its process frees a card of an encoder.
+        worker: Any = ray.remote(**placed[-1].for_ray())(Embedder).remote()
+        workers.callback(ray.kill, worker)
+        loading[worker.load.remote(pool.threads, shared, pool.precision)] = worker
+    return _in_order(loading, chain(first_jobs, jobs))
 
 
 def _in_order(loading: dict[Any, Any], jobs: Iterator[Job]) -> Iterator[tuple[Job, list[Vectors]]]:

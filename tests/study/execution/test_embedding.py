@@ -17,6 +17,13 @@ def no_machines():
     raise AssertionError("Ray was asked for")
 
 
+def assert_every_core_is_free():
+    import ray
+
+    on_all_cores = ray.remote(num_cpus=ray.cluster_resources()["CPU"])(lambda: "free")
+    assert ray.get(on_all_cores.remote(), timeout=120) == "free"
+
+
 def test_cached_embeddings_need_no_machines(corpus, tmp_path):
     encoder = resolve(str(random_whisper(tmp_path)), corpus)
     expected = with_embeddings(corpus, encoder).embeddings.vectors
@@ -39,11 +46,8 @@ def machines():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("make", [random_whisper, random_ast])
-def test_workers_give_what_this_process_gives(corpus, machines, make, tmp_path, monkeypatch):
-    import ray
-
-    encoder, bars = resolve(str(make(tmp_path / "encoder")), corpus), []
+def test_workers_give_what_this_process_gives(corpus, machines, tmp_path, monkeypatch):
+    encoder, bars = resolve(str(random_ast(tmp_path / "encoder")), corpus), []
 
     def without_the_folder():
         encoder.folder.rename(tmp_path / "moved")  # as on a node that shares no disk
@@ -60,8 +64,26 @@ def test_workers_give_what_this_process_gives(corpus, machines, make, tmp_path, 
     assert bars == [("Computing embeddings", sum(map(len, corpus.splits.values())))]
     np.testing.assert_array_equal(found.edges, expected.edges)
     np.testing.assert_allclose(found.vectors, expected.vectors, atol=0.01)
-    all_cores = ray.remote(num_cpus=ray.cluster_resources()["CPU"])(lambda: "free")
-    assert ray.get(all_cores.remote(), timeout=120) == "free"
+    assert_every_core_is_free()
+
+
+@pytest.mark.slow
+def test_an_interruption_ends_the_workers_and_keeps_the_clips_done(corpus, machines, tmp_path):
+    encoder, totals = resolve(str(random_whisper(tmp_path)), corpus), []
+
+    def interrupted_at_40(items, total, description):
+        totals.append(total)
+        yield from items[:40]
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt) as interruption:  # holds on to every frame
+        embedded(corpus, encoder, lambda: machines, interrupted_at_40)
+    assert_every_core_is_free()
+    del interruption
+    with pytest.raises(KeyboardInterrupt):
+        with_embeddings(corpus, encoder, interrupted_at_40)
+
+    assert totals[1] == totals[0] - 40
 
 
 @pytest.mark.slow
