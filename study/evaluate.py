@@ -33,7 +33,8 @@ def evaluate(
     Example:
       sed-study evaluate validation.tsv detections.tsv
     """
-    from sedcore.data.labels import holds_labels, parse_columns
+    from sedcore.data.label_columns import parse_columns
+    from sedcore.data.label_files import holds_labels
     from sedcore.scoring.evaluation import evaluate_files
     from study.reporting.evaluation_tables import evaluation_tables
     from study.terminal import print_tables, say

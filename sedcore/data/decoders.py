@@ -166,7 +166,8 @@ def _decode_with_ffmpeg(path: Path, ignore_length: bool, report: Report) -> Iter
 
     try:
         with _open(path, ignore_length) as container:
-            yield from _joined(_with_gaps_filled(_frames(container, report), report))
+            start = 0.0 if container.format.name == "flac" else None  # others may begin at any time
+            yield from _joined(_with_gaps_filled(_frames(container, report), start, report))
     except av.FFmpegError as error:
         raise UnreadableAudioError(path, str(error.strerror).lower()) from None
 
@@ -202,10 +203,10 @@ def _frames(
 
 
 def _with_gaps_filled(
-    frames: Iterator[tuple[float | None, Block]], report: Report
+    frames: Iterator[tuple[float | None, Block]], expected: float | None, report: Report
 ) -> Iterator[Block]:
     """Silence stands in for what is lost, so that later sounds stay where their labels are."""
-    expected, lost = None, 0.0
+    lost = 0.0
     for time, block in frames:
         gap = 0.0 if time is None or expected is None else time - expected
         if 0.02 < gap < LONGEST_GAP_SECONDS:

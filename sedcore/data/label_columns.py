@@ -1,8 +1,9 @@
 """Which column of a label table plays which role, and what the lesser roles do to a row."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from itertools import product
 from pathlib import Path
 
 from sedcore.data.label_formats import EVENT, FORMATS
@@ -19,7 +20,7 @@ from sedcore.data.tables import (
     plain,
     read_table,
 )
-from sedcore.errors import InputError, nearest
+from sedcore.errors import InputError, counted, nearest
 
 Chosen = Mapping[str, str]
 """The user's name for the column of each role. An empty name means that no column plays it."""
@@ -126,24 +127,28 @@ def _column_of(table: Table, role: str, chosen: Chosen) -> int | None:
 
 def _by_shape(lines: list[str]) -> Heading | None:
     """Knows a file without a header by where its numbers stand. An empty one has no events."""
-    top = lines[:HEADER_WITHIN_LINES]
+    if not any(line.strip() for line in lines):
+        return _positional(0, "\t", EVENT)
     for separator in SEPARATORS:
-        rows = [cells_of(line, separator) for line in top]
-        first = next((index for index, cells in enumerate(rows) if not _is_title(cells)), None)
-        if first is None:
-            continue
-        later = (cells_of(line, separator) for line in lines[first:])
-        cells = next((cells for cells in later if cells and not _is_bare_clip(cells)), [])
-        shape = "".join("n" if NUMBER.fullmatch(cell) else "t" for cell in cells)
-        for known in FORMATS:
+        rows = [cells_of(line, separator) for line in lines]
+        first = next((index for index, cells in enumerate(rows) if not _is_title(cells)), 0)
+        shapes = [_shape(cells) for cells in rows[first:] if cells and not _is_bare_clip(cells)]
+        if first >= HEADER_WITHIN_LINES or not shapes or "n" not in shapes[0]:
+            continue  # a line without a number is a header, though not a known one
+        for shape, known in product(shapes[:HEADER_WITHIN_LINES], FORMATS):
             for pattern, roles in known.shapes.items():
                 if re.fullmatch(pattern, shape):
-                    columns = {role: at for at, role in enumerate(roles) if role in ROLES}
-                    return Heading(first, separator, list(roles), columns)
-    is_empty = not any(line.strip() for line in lines)
-    return (
-        Heading(0, "\t", list(EVENT), dict(zip(EVENT, range(3), strict=True))) if is_empty else None
-    )
+                    return _positional(first, separator, roles)
+    return None
+
+
+def _positional(first_row: int, separator: str, roles: Sequence[str]) -> Heading:
+    columns = {role: position for position, role in enumerate(roles) if role in ROLES}
+    return Heading(first_row, separator, list(roles), columns)
+
+
+def _shape(cells: list[str]) -> str:
+    return "".join("n" if NUMBER.fullmatch(cell) else "t" for cell in cells)
 
 
 def _is_bare_clip(cells: list[str]) -> bool:
@@ -155,7 +160,8 @@ def _is_title(cells: list[str]) -> bool:
     if not any(cells):
         return True
     starts_with_number = NUMBER.fullmatch(cells[0].partition(" ")[0])
-    return len(cells) <= 2 and not starts_with_number and not _is_bare_clip(cells)
+    is_remark = len(cells) == 1 or cells[0].startswith("#") or cells[0].endswith(":")
+    return is_remark and not starts_with_number and not _is_bare_clip(cells)
 
 
 def is_absent(row: Row) -> bool:
@@ -181,6 +187,11 @@ def is_doubtful(row: Row) -> bool:
             f"or {_ignoring('confidence')}."
         )
     return row.number("confidence") < LEAST_CONFIDENCE
+
+
+def doubtful_note(path: Path, rows: int) -> list[str]:
+    note = f"{path}: {counted(rows, 'row')} with a confidence under {LEAST_CONFIDENCE} left out."
+    return [note] if rows else []
 
 
 def _ignoring(role: str) -> str:

@@ -4,6 +4,7 @@ import csv
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import pairwise
 from pathlib import Path
 from typing import TextIO
 
@@ -14,6 +15,7 @@ from sedcore.files import replacing
 
 Events = Sequence[tuple[float, float, str]]
 Rows = list[list[str]]
+RAVEN_VIEW = re.compile("(?i)waveform|spectrogram")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,16 +32,31 @@ class Format:
 
 def _one_view(table: Table) -> Table:
     """Raven lists a selection once for each view and channel that it shows in."""
-    view, number = table.find("view"), table.find("selection")
-    if view is None or not any(
-        re.match("(?i)waveform|spectrogram", row.cells[view]) for row in table
-    ):
+    number, view, channel = map(table.find, ("selection", "view", "channel"))
+    has_views = view is not None and any(RAVEN_VIEW.match(row.cells[view]) for row in table)
+    if number is None and not has_views:
         return table
-    identity = [*table.columns.values(), *([] if number is None else [number])]
-    selections: dict[tuple[str, ...], tuple[int, list[str]]] = {}
-    for line, cells in table.records:
-        selections.setdefault(tuple(cells[position] for position in identity), (line, cells))
-    return replace(table, records=list(selections.values()))
+
+    def at(row: Row, *positions: int | None) -> tuple[str, ...]:
+        return tuple(row.cells[position] for position in positions if position is not None)
+
+    roles = list(table.columns.values())
+    selections: dict[tuple[str, ...], Row] = {}
+    for before, row in pairwise([None, *table]):
+        if (
+            before
+            and number is not None
+            and row.cells[number] == before.cells[number] != ""
+            and at(row, view, channel) != at(before, view, channel)
+            and at(row, table.columns.get("filename")) == at(before, table.columns.get("filename"))
+            and at(row, *roles) != at(before, *roles)
+        ):
+            raise row.error(
+                f"selection {row.cells[number]} has other times or another label on line "
+                f"{before.line}. Make its views agree."
+            )
+        selections.setdefault(at(row, number, *roles), row)
+    return replace(table, records=[(row.line, row.cells) for row in selections.values()])
 
 
 def _times_within_files(table: Table) -> Table:
@@ -142,13 +159,24 @@ SED_EVAL = Format(
         "ttnn.t.": ("filename", "scene", *EVENT, "source", "recording"),
     }
 )
-LAST_RESORT = Format(
+RARER = Format(
     headings={
-        "filename": ("path", "audiopath", "audiofilename", "soundfile", "soundfiles", "recording"),
+        "filename": ("path", "audiopath", "audiofilename", "soundfile", "soundfiles"),
         "label": ("scientificname", "speciescode", "calltype", "category", "classname", "tag"),
     }
 )
-FORMATS = (DCASE, PLAIN, BIRDNET, RAVEN, AUDIOSET, AUDACITY_AND_SCAPER, SED_EVAL, LAST_RESORT)
+WHOLE_RECORDINGS = Format(headings={"filename": ("recording",)})
+FORMATS = (
+    DCASE,
+    PLAIN,
+    BIRDNET,
+    RAVEN,
+    AUDIOSET,
+    AUDACITY_AND_SCAPER,
+    SED_EVAL,
+    RARER,
+    WHOLE_RECORDINGS,
+)
 """A role goes to the column that the earliest of these names."""
 
 

@@ -5,16 +5,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from sedcore.data.audio import audio_files
+from sedcore.data.clip_lists import read_listed, read_sources, read_tagged
 from sedcore.data.dealing import SHARES, split_recordings
-from sedcore.data.labels import (
-    Event,
-    Labels,
-    read_labels,
-    read_listed,
-    read_sources,
-    read_tagged,
-    refuse_case_twins,
-)
+from sedcore.data.label_files import read_labels
+from sedcore.data.labels import Event, Labels, refuse_case_twins
 from sedcore.data.layout import (
     DCASE_2019,
     DESCRIPTION,

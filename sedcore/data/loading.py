@@ -151,13 +151,14 @@ def _notes(name: str, split: Split, classes: tuple[str, ...], window: int) -> It
         for events, duration in zip(split.events, split.durations, strict=True)
     )
     silent = list(split.flawed.values()).count(SILENT)
+    long = int((split.lengths > window).sum())
     findings = {
         "missing or unreadable, left out": len(split.skipped),
         "damaged, used as far as it can be read": len(split.flawed) - silent,
         f"{SILENT}, kept": silent,
         "with overlapping events of one class, kept as labelled": overlapping,
         "with an offset past the end of the audio, kept as labelled": overrunning,
-        "longer than the usual clip, used in several windows": int((split.lengths > window).sum()),
+        "longer than the usual clip, used in several windows": long if long < len(split) else 0,
     }
     for finding, clips in findings.items():
         if clips:

@@ -18,6 +18,7 @@ from sedcore.files import read_text
 SEPARATORS = "\t;,|"
 HEADER_WITHIN_LINES = 30
 LONGEST_HEADER = 100_000
+GROUPED = re.compile(r"[-−]?[1-9]\d{0,2}([,.'\s])\d{3}(\1\d{3})*(?!\1)[.,]\d+")
 NO_VALUE = {"", "nan", "na", "n/a", "#n/a", "null", "none", "-"}
 
 Columns = Mapping[str, Sequence[str]]
@@ -92,12 +93,18 @@ class Row:
                 "Write it with a decimal point, like the rest of the file."
             )
         try:
-            value = float(text.replace(",", ".").replace("−", "-"))
+            value = float(_ungrouped(text).replace(",", ".").replace("−", "-"))
         except ValueError:
             value = math.nan
         if not math.isfinite(value):
             raise self.error(f"{column} must be a plain number such as 1.25, got '{text}'.")
         return value
+
+
+def _ungrouped(number: str) -> str:
+    """Drops thousands separators where they can be nothing else, as in 1,234.5 and 1.234,5."""
+    grouped = GROUPED.fullmatch(number)
+    return number.replace(grouped[1], "") if grouped else number
 
 
 def read_table(
@@ -148,7 +155,7 @@ def _records(path: Path, lines: list[str], heading: Heading) -> Iterator[tuple[i
                     f"{path}, line {start + reader.line_num}: more cells than the table's "
                     f"{width} columns. Put quotes around values that contain {separator!r}."
                 )
-            if any(cells) and cells[:width] != header:
+            if any(cells) and cells[:width] != header and cells != ["```"]:
                 yield start + reader.line_num, (cells + [""] * width)[:width]
     except csv.Error as error:
         raise InputError(
@@ -224,7 +231,9 @@ def _only(place: str, header: Sequence[str], wanted: str, positions: list[int], 
 @lru_cache(maxsize=1024)
 def plain(name: str) -> str:
     """'Event Label' is 'eventlabel', and 'Onset (s)' is 'onset'."""
-    return re.sub(r"[(\[](s|sec|seconds)[)\]]|[\W_]", "", name.lower())
+    return re.sub(
+        r"[(\[](s|sec|seconds)[)\]]|[\W_]", "", unicodedata.normalize("NFKC", name).lower()
+    )
 
 
 def as_text_cell(text: str) -> str:

@@ -4,14 +4,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
+from sedcore.data.clip_lists import read_durations
 from sedcore.data.label_columns import Chosen
-from sedcore.data.labels import (
-    Event,
-    labels_of,
-    read_durations,
-    read_labels,
-    refuse_case_twins,
-)
+from sedcore.data.label_files import read_labels
+from sedcore.data.labels import Event, labels_of, refuse_case_twins
 from sedcore.data.names import match_names
 from sedcore.errors import InputError, counted
 from sedcore.scoring.counts import Counts

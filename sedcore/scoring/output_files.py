@@ -3,7 +3,8 @@
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
-from sedcore.data.labels import Event, Seconds, labels_of, read_labels
+from sedcore.data.label_files import read_labels
+from sedcore.data.labels import Event, Seconds, labels_of
 from sedcore.errors import InputError, counted, nearest
 from sedcore.scoring.frame_scores import FrameScores, read_frame_scores, tables_in
 

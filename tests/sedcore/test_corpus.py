@@ -4,8 +4,12 @@ import numpy as np
 import pytest
 import soundfile
 
-from sedcore.data.labels import read_events, read_listed, read_tags
+from sedcore.data.clip_lists import read_listed, read_tags
+from sedcore.data.features import FeatureSettings
+from sedcore.data.label_files import read_events
 from sedcore.data.layout import LATER_RECIPES
+from sedcore.data.listing import list_corpus
+from sedcore.data.loading import load_corpus
 from sedcore.errors import InputError
 from tests.support.corpora import load, write_noise
 
@@ -113,3 +117,89 @@ def test_the_real_label_files(real_data):
     assert len(read_listed(metadata / "train/unlabel_in_domain.tsv").tags) == 14_412
     assert len(read_events(metadata / "train/synthetic.tsv")) == 2045
     assert (len(validation), sum(not events for events in validation.values())) == (1168, 15)
+
+
+def two_clips(folder, label="owl", times="0.5\t1.3", hertz=500, rate=16_000, rumble=0.0, gain=1):
+    time = np.arange(2 * rate) / rate
+    for seed, name in enumerate(("weak", "validation")):
+        sound = 0.1 * np.sin(2 * np.pi * hertz * time) * ((time > 0.9) & (time < 1.3))
+        noise = np.random.default_rng(seed).normal(0, 0.001, len(time))
+        (folder / name).mkdir()
+        samples = gain * (sound + noise + rumble * np.sin(2 * np.pi * 60 * time))
+        soundfile.write(folder / name / f"{name}.wav", samples, rate)
+    (folder / "weak.tsv").write_text(f"filename\tevent_labels\nweak.wav\t{label}\n")
+    (folder / "validation.txt").write_text(f"{times}\t{label}\n")
+    (folder / "corpus.yaml").write_text(
+        "weak: {labels: weak.tsv, audio: weak}\n"
+        "validation: {labels: validation.txt, audio: validation}\n"
+    )
+    return folder
+
+
+@pytest.mark.parametrize("label", ["Bell, gong", "None"])
+def test_an_awkward_name_is_one_class_with_its_weak_clip(tmp_path, label):
+    loaded = load(two_clips(tmp_path, label))
+    assert (loaded.classes, loaded.splits["weak"].tags) == ((label,), [{label}])
+
+
+@pytest.mark.parametrize(
+    ("times", "cause"),
+    [("500\t1300", "in milliseconds"), ("8000\t20800", "in samples"), ("30.5\t31.3", "longer rec")],
+)
+def test_times_that_do_not_fit_the_audio_are_refused(tmp_path, times, cause):
+    with pytest.raises(InputError, match=f"the audio lasts 2 s. The times seem .*{cause}"):
+        load(two_clips(tmp_path, times=times))
+
+
+@pytest.mark.parametrize("rumble", [0, 0.5])
+def test_a_rate_that_discards_the_labelled_sound_is_refused(tmp_path, rumble):
+    two_clips(tmp_path, "bat", "0.9\t1.3", hertz=110_000, rate=384_000, rumble=rumble)
+    with pytest.raises(InputError, match=r"'bat' lies above 8,000 Hz.*features.sample_rate=384000"):
+        load(tmp_path)
+    frames = load_corpus(list_corpus(tmp_path), FeatureSettings(sample_rate=384_000)).frames
+    assert (frames[55] - frames[20]).argmax() == 58  # 110 kHz is the 59th of 65 steps in mels
+
+
+def test_a_lower_rate_that_keeps_the_labelled_sound_is_accepted(tmp_path):
+    assert load(two_clips(tmp_path, hertz=7000, rate=96_000)).classes == ("owl",)
+
+
+def test_labelled_silence_is_named_or_if_it_is_the_rule_refused(own_corpus, tmp_path):
+    soundfile.write(own_corpus / "audio/train/weak/weak_00000.wav", np.zeros(32_000), 16_000)
+    edited = own_corpus / "audio/train/weak/weak_00001.wav"
+    edited.write_bytes(edited.read_bytes()[:32_044])
+    loaded = load(own_corpus)
+    assert loaded.splits["weak"].flawed == {
+        "weak_00000": "labelled, but pure silence",
+        "weak_00001": "damaged: 1.0 s could be read, of the 2.0 s in its header",
+    }
+    assert "weak: 1 clip damaged, used as far as it can be read." in loaded.notes
+    with pytest.raises(InputError, match="1 labelled clip hold pure silence"):
+        load(two_clips(tmp_path, gain=0))
+
+
+def test_mixed_sources_are_units(corpus, corpus_folder):
+    rows = (corpus_folder / "metadata/sources.tsv").read_text().splitlines()
+    sources = sorted(row.split("\t")[2] for row in rows if "test_00000" in row)
+    assert corpus.splits["test"].units[0] == tuple(sources)
+
+
+def test_a_recording_in_two_splits_is_noted(tmp_path):
+    (two_clips(tmp_path) / "sources.tsv").write_text("filename\tsource\nweak\tx\nvalidation\tx\n")
+    assert "same 1 recording, such as 'x'" in " ".join(load(tmp_path).notes)
+
+
+@pytest.mark.parametrize(
+    ("description", "message"),
+    [
+        ("validation: {labels: a, audio: b}", "a weak split or a strong one"),
+        ("recordings: {audio: ., lables: a}", "line 1: unknown key 'lables'. Did you mean"),
+        ("recordings: {audio: .}\ntest: {labels: a, audio: b}", "line 2: the test split is dealt"),
+        ("columns: {species: Who}", "line 1: unknown role 'species'"),
+        ("columns: {label: Who}", "holds no audio"),
+    ],
+)
+def test_a_bad_description_is_refused(tmp_path, description, message):
+    (tmp_path / "corpus.yaml").write_text(description)
+    with pytest.raises(InputError, match=message):
+        list_corpus(tmp_path)

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from sedcore.data.labels import merge_overlaps
 from sedcore.errors import InputError
-from sedcore.mixing.bank import Pool, Recording, split_at_pauses
+from sedcore.mixing.bank import Pool, Recording, read_bank, split_at_pauses
 from sedcore.mixing.soundscape import mix_soundscape
 from tests.support.corpora import load, tiny_corpus
 from tests.support.studies import invoke
@@ -88,3 +88,15 @@ def test_too_few_sources_and_an_occupied_folder_are_refused(bank, tmp_path):
     with pytest.raises(InputError, match="'horn' has 2 audible source recordings"):
         invoke("mix", bank, tmp_path / "mixed")
     assert not (tmp_path / "mixed").exists()
+
+
+def test_a_bank_may_keep_its_classes_in_foreground(bank, tmp_path):
+    for name, parent in {
+        "bark": "foreground",
+        "horn": "foreground",
+        "backgrounds": "background",
+    }.items():
+        (bank / parent).mkdir(exist_ok=True)
+        (bank / name).rename(bank / parent / name)
+    events, backgrounds = read_bank(bank, RATE)
+    assert (list(events), len(backgrounds)) == (["bark", "horn"], 10)

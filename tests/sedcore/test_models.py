@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from torch.testing import assert_close
 
-from sedcore.data.labels import read_tags
+from sedcore.data.clip_lists import read_tags
 from sedcore.models.block import ConvBlock
 from sedcore.models.cnn import PS, PT, Cnn
 from sedcore.models.head import DisentangledAttention, features_per_class

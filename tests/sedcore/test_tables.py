@@ -2,7 +2,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sedcore.data.labels import Event, merge_overlaps, read_events, read_listed, read_tags
+from sedcore.data.clip_lists import read_listed, read_tags
+from sedcore.data.label_files import read_events
+from sedcore.data.labels import Event, merge_overlaps
 from sedcore.data.tables import as_text_cell, from_text_cell
 from sedcore.errors import InputError
 
