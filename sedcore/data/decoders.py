@@ -190,7 +190,9 @@ def _frames(
             for frame in frames:
                 kind = frame.format.name, frame.layout.name, frame.sample_rate
                 for floats in converter(*kind).resample(frame):
-                    samples = floats.to_ndarray().reshape(floats.samples, -1)
+                    samples = np.asarray(floats.to_ndarray(), np.float32).reshape(
+                        floats.samples, -1
+                    )
                     reached += floats.samples / floats.sample_rate
                     yield frame.time, Block(floats.sample_rate, samples)
     except av.FFmpegError:

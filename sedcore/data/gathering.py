@@ -52,5 +52,5 @@ class WindowReader:
         start, length = self._windows.start[chosen], self._windows.length[chosen]
         rows = torch.from_numpy(self._embeddings.rows(start, length, len(self.steps)))
         vectors = shared_tensor(self._embeddings.vectors, torch.device("cpu"))
-        gathered = vectors.index_select(0, rows.flatten()).unflatten(0, rows.shape)
+        gathered: Tensor = vectors.index_select(0, rows.flatten()).unflatten(0, rows.shape)
         return gathered.to(self.frames.device).float()

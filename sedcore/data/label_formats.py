@@ -40,23 +40,17 @@ def _one_view(table: Table) -> Table:
     def at(row: Row, *positions: int | None) -> tuple[str, ...]:
         return tuple(row.cells[position] for position in positions if position is not None)
 
-    roles = list(table.columns.values())
-    selections: dict[tuple[str, ...], Row] = {}
-    for before, row in pairwise([None, *table]):
-        if (
-            before
-            and number is not None
-            and row.cells[number] == before.cells[number] != ""
-            and at(row, view, channel) != at(before, view, channel)
-            and at(row, table.columns.get("filename")) == at(before, table.columns.get("filename"))
-            and at(row, *roles) != at(before, *roles)
-        ):
+    roles, file = table.columns.values(), table.columns.get("filename")
+    for before, row in pairwise(table if number is not None else ()):
+        is_same_selection = at(row, number, file) == at(before, number, file)
+        is_other_view = at(row, view, channel) != at(before, view, channel)
+        if is_same_selection and is_other_view and at(row, *roles) != at(before, *roles):
             raise row.error(
-                f"selection {row.cells[number]} has other times or another label on line "
-                f"{before.line}. Make its views agree."
+                f"this selection has other times or another label on line {before.line}. "
+                "Make its views agree."
             )
-        selections.setdefault(at(row, number, *roles), row)
-    return replace(table, records=[(row.line, row.cells) for row in selections.values()])
+    selections = {at(row, number, *roles): (row.line, row.cells) for row in table}
+    return replace(table, records=list(selections.values()))
 
 
 def _times_within_files(table: Table) -> Table:
