@@ -28,6 +28,7 @@ class Workers:
         kinds = config.get("available_node_types", {})
         least = sum(kind.get("min_workers", 0) for kind in kinds.values())
         offers = [kind.get("resources", {}) for kind in kinds.values() if kind.get("max_workers")]
+        best: dict[str, float]
         best = max(offers, key=lambda has: (has.get("GPU", 0), has.get("CPU", 0)), default={})
         return cls(least, {name: best[name] for name in ("CPU", "GPU") if best.get(name)} or None)
 

@@ -14,7 +14,7 @@ def start_node(options: dict[str, Any]) -> Any:
 
     del Node.start_api_server  # raises, should a later Ray start it by another name
     Node.start_api_server = lambda *_, **__: None  # type: ignore[method-assign]
-    parameters = RayParams(no_monitor=True, include_log_monitor=False, **options)
+    parameters = RayParams(**options | {"no_monitor": True, "include_log_monitor": False})
     return Node(parameters, head="gcs_address" not in options, shutdown_at_exit=False)
 
 

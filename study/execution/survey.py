@@ -32,8 +32,8 @@ class Survey:
             # A process that has seen all the cards cannot be confined to one, so it is not reused.
             calls = 1 if "GPU" in listed[name]["Resources"] else 0
             there = NodeAffinitySchedulingStrategy(name, soft=False)
-            probe = ray.remote(num_cpus=0, max_calls=calls, scheduling_strategy=there)(_probe)
-            self._probes[name] = probe.remote(self._uses_torch)
+            probe = ray.remote(num_cpus=0, max_calls=calls)(_probe)
+            self._probes[name] = probe.options(scheduling_strategy=there).remote(self._uses_torch)
         for name in listed.keys() - self._known.keys():
             if wait or ray.wait([self._probes[name]], timeout=0)[0]:
                 self._known[name] = self._read(listed[name])

@@ -57,8 +57,7 @@ def cluster(tmp_path_factory, corpus_folder):
         config["setup_commands"][0] = " ".join(INSTALL.split())
         (laptop.tmp / "cluster.yaml").write_text(yaml.safe_dump(config))
         laptop.run(Path(sys.executable).with_name("ray"), "up", "--yes", "/tmp/cluster.yaml")
-        wait_until(lambda: list(worker.tmp.glob("ray/session_*/logs/dashboard_agent.log")), 300)
-        yield hosts
+        yield hosts  # the worker has yet to join
 
 
 def remotely(study, out, *words):
