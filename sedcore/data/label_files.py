@@ -22,6 +22,8 @@ from sedcore.data.time_units import MAX_TIME, refuse_implausible_times, refuse_u
 from sedcore.errors import InputError, counted
 
 LABEL_SUFFIXES = (".txt", ".tsv", ".csv")
+OUTPUT_FOLDERS = ("detections/", "results/")
+"""What our commands write when they run within a corpus must not come back as its labels."""
 
 
 def read_labels(
@@ -82,6 +84,8 @@ def _tables_in(
     stems = {PurePosixPath(clip).name for clip in audio}
     for path in files_under(folder, LABEL_SUFFIXES):
         name = path.relative_to(folder).as_posix()
+        if audio and name.startswith(OUTPUT_FOLDERS):
+            continue
         try:
             tables[name] = read_event_table(path, columns)
         except NoHeaderError as error:

@@ -1,10 +1,9 @@
 """Finding files, and matching the names that label files give them."""
 
 import os
-import re
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable
 from pathlib import Path
 
 from sedcore.errors import InputError
@@ -56,23 +55,32 @@ def _refuse_unreadable(error: OSError) -> None:
 def match_names(names: Iterable[str], known: Collection[str]) -> dict[str, str]:
     """Each name with the known one that it means, as `/data/in/r1` may mean `r1`, or itself.
 
-    Two names match if one ends with the whole of the other, and neither has a rival.
+    Two names match if one ends with the whole of the other, and neither has a rival. If none do,
+    the two sides lie in different folders, as `labels/r1` and `audio/r1` do.
     """
     matched = {name: name for name in names}
-    free = set(known).difference(matched)
-    ending_with = defaultdict(list)
-    for other in free:
-        for tail in _tails(other):
-            ending_with[tail].append(other)
-    guesses = {}
-    for name in matched.keys() - known:
-        options = ending_with.get(name) or [tail for tail in _tails(name) if tail in free][:1]
-        if len(options) == 1:
-            guesses[name] = options[0]
+    strangers = matched.keys() - known
+    by_stem = defaultdict(list)
+    for other in set(known).difference(matched):
+        by_stem[other.rpartition("/")[2]].append(other)
+    namesakes = {name: by_stem[name.rpartition("/")[2]] for name in strangers}
+    options = {
+        name: [o for o in others if _ends_alike(name, o)] for name, others in namesakes.items()
+    }
+    if len(strangers) == len(matched) and not any(options.values()):
+        options = namesakes
+    guesses = {name: guess for name in options if (guess := _closest(name, options[name]))}
     claims = Counter(guesses.values())
     return matched | {name: guess for name, guess in guesses.items() if claims[guess] == 1}
 
 
-def _tails(name: str) -> Iterator[str]:
-    """`b/c` and `c`, of `a/b/c`."""
-    return (name[slash.end() :] for slash in re.finditer("/", name))
+def _ends_alike(name: str, other: str) -> bool:
+    return name.endswith(f"/{other}") or other.endswith(f"/{name}")
+
+
+def _closest(name: str, others: list[str]) -> str | None:
+    """The one that has the most folders in common with `name`."""
+    shared = {other: len(set(name.split("/")) & set(other.split("/"))) for other in others}
+    most = max(shared.values(), default=0)
+    best = [other for other in others if shared[other] == most]
+    return best[0] if len(best) == 1 else None

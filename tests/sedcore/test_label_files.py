@@ -157,6 +157,7 @@ def test_names_match_by_their_ends_where_there_is_no_rival():
     names = ["/in/north/a", "b", "c", "x/d", "y/d"]
     matched = match_names(names, {"north/a", "south/a", "deep/b", "x/c", "y/c", "d"})
     assert list(matched.values()) == ["north/a", "deep/b", "c", "x/d", "y/d"]
+    assert match_names(["north/a", "b"], {"south/a", "b"})["north/a"] == "north/a"
 
 
 @pytest.mark.parametrize("twin", ["Jay", "jay.", "\uff4aay", "jay\0"])

@@ -11,7 +11,7 @@ from sedcore.data.listing import list_corpus
 from sedcore.data.staging import stage_corpus
 from sedcore.data.windows import fair_share
 from sedcore.errors import InputError
-from tests.support.corpora import load, write_noise
+from tests.support.corpora import load, raven_recordings, write_noise
 
 
 def record(folder, name, labels="0.2\t0.5\towl\n", seconds=0.6):
@@ -42,6 +42,12 @@ def test_long_recordings_give_windows_with_tags_from_the_times(tmp_path):
     assert corpus.clips_alone() == [3, 6]
 
 
+def test_raven_tables_need_no_conversion(tmp_path):
+    corpus = load(raven_recordings(tmp_path / "recordings"))
+    assert list(corpus.splits) == ["strong", "validation", "test"]
+    assert all("chirp" in tags for split in corpus.splits.values() for tags in split.tags)
+
+
 def test_no_label_file_means_unlabelled_and_an_empty_one_no_events(field):
     record(field, "unheard", labels=None)
     record(field, "calm", labels="")
@@ -51,6 +57,23 @@ def test_no_label_file_means_unlabelled_and_an_empty_one_no_events(field):
     assert splits["unheard"] == "unlabeled" != splits["calm"]
     assert "No audio for the labels of 1 recording, such as 'gone'" in notes
     assert f"1 file not read as labels. {field / 'weather.csv'}" in notes
+
+
+def test_labels_and_audio_may_lie_in_folders_side_by_side(tmp_path):
+    for site, label in {"north": "owl", "south": "fox"}.items():
+        (tmp_path / site / "labels").mkdir(parents=True)
+        for name in ("dawn", "dusk"):
+            record(tmp_path, f"{site}/audio/{name}", labels=None)
+            (tmp_path / site / "labels" / f"{name}.txt").write_text(f"0.2\t0.5\t{label}\n")
+    tags = {c: on for s in list_corpus(tmp_path).splits.values() for c, on in s.tags.items()}
+    assert (tags["north/audio/dawn"], tags["south/audio/dawn"]) == ({"owl"}, {"fox"})
+
+
+def test_detections_are_not_taken_for_labels(field):
+    record(field, "unheard", labels=None)
+    (field / "detections").mkdir()
+    (field / "detections/unheard.txt").write_text("0.2\t0.5\towl\n")
+    assert splits_of(field)["unheard"] == "unlabeled"
 
 
 def test_a_recordings_own_label_file_must_be_readable(field):

@@ -8,12 +8,14 @@ import torch
 
 from search_spaces.configs import build_config, layer
 from sedcore.data.features import FeatureSettings
+from sedcore.data.label_formats import label_file, write_label_file
 from sedcore.data.listing import list_corpus
 from sedcore.data.loading import load_corpus
-from sedcore.mixing.bank import Recording
+from sedcore.mixing.bank import Pool, Recording
 from sedcore.mixing.mixer import mix_corpus
 from sedcore.mixing.settings import MixSettings
-from sedcore.mixing.synthesis import SOUNDS
+from sedcore.mixing.soundscape import mix_soundscape
+from sedcore.mixing.synthesis import SAMPLE_RATE, SOUNDS
 from sedcore.training.config import QUICK_FEATURES
 from sedcore.training.data import training_windows
 from sedcore.training.methods import trainer_class
@@ -40,6 +42,19 @@ def tiny_corpus(folder, classes=("chirp", "siren", "spray"), **changes):
 def easy_corpus(folder):
     """A few seconds of training learn it, whatever the processor's rounding."""
     return tiny_corpus(folder, ("chirp", "motor"), weak=60, test=30, snr_db=(20, 30))
+
+
+def raven_recordings(folder, count=5, seconds=12):
+    """Recordings with a Raven table each, and nothing else."""
+    pool = Pool({label: [[one] for one in recordings(label)] for label in ("chirp", "siren")}, [])
+    folder.mkdir(parents=True)
+    for number in range(count):
+        rng = np.random.default_rng(number)
+        scene = mix_soundscape(pool, "chirp", seconds * SAMPLE_RATE, SAMPLE_RATE, (20, 30), rng)
+        soundfile.write(folder / f"site{number}.wav", scene.samples, SAMPLE_RATE)
+        table = label_file(folder, f"site{number}", "raven")
+        write_label_file(table, "raven", scene.events, SAMPLE_RATE / 2)
+    return folder
 
 
 def load(folder):
