@@ -94,11 +94,11 @@ def same_runs(out: Path, results: Path) -> None:
     from ray import tune
 
     from benchmarks.audio import librosa_frames
-    from benchmarks.studies import records
     from sedcore.data.features import FeatureSettings
     from sedcore.data.listing import list_corpus
     from sedcore.data.loading import load_corpus
     from sedcore.mixing.embedded import embedded_corpus
+    from tests.support.auditing import records
 
     runs = [(record.method, record.config, record.seed) for record in records(results)]
     listing, features = list_corpus(embedded_corpus()), FeatureSettings(**runs[0][1]["features"])

@@ -6,7 +6,7 @@ from pathlib import Path
 import joblib
 
 from benchmarks.measuring import Figures, Usage, run_command, side_by_side, workspace
-from benchmarks.studies import cheap_study, command, records
+from tests.support.auditing import cheap_study, command, records
 
 BY_THE_BOOK = [sys.executable, "-m", "benchmarks.by_the_book"]
 

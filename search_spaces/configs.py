@@ -1,17 +1,20 @@
-"""From layers of values to a trainer's typed config, with errors that name where a value stood."""
+"""From layers of values to a method's config, with errors that name where a value stood."""
 
-from collections.abc import Callable, Iterator, Mapping
+import re
+from collections.abc import Callable, Mapping
 from dataclasses import fields, is_dataclass, replace
 from functools import cache
-from typing import Any, NamedTuple, TypeVar, get_type_hints
+from typing import Any, NamedTuple, TypeVar
 
 from pydantic import TypeAdapter, ValidationError
 from pydantic_core import ErrorDetails
 
 from sedcore.errors import FieldError, InputError, nearest
+from sedcore.mappings import flatten
 
 T = TypeVar("T")
-_type_hints = cache(get_type_hints)
+SCIENTIFIC = re.compile(r"[-+]?\d+(\.\d*)?[eE][-+]?\d+")
+"""YAML reads 1e-3 as text."""
 
 
 class Given(NamedTuple):
@@ -23,28 +26,8 @@ Layer = dict[str, Given]
 """By dotted field name."""
 
 
-def flatten(values: Mapping[Any, Any], *above: str) -> Iterator[tuple[tuple[str, ...], Any]]:
-    for key, value in values.items():
-        if isinstance(value, Mapping) and value:
-            yield from flatten(value, *above, str(key))
-        else:
-            yield (*above, str(key)), value
-
-
 def layer(values: Mapping[str, Any], place: Callable[..., str]) -> Layer:
     return {".".join(keys): Given(value, place(*keys)) for keys, value in flatten(values)}
-
-
-def field_types(config_type: Any) -> dict[str, Any]:
-    """The type of every field, nested ones included, by dotted name."""
-    types: dict[str, Any] = {}
-    hints = _type_hints(config_type)
-    for field in fields(config_type):
-        if is_dataclass(hint := hints[field.name]):
-            types |= {f"{field.name}.{name}": inner for name, inner in field_types(hint).items()}
-        else:
-            types[field.name] = hint
-    return types
 
 
 def unknown_field(name: str, given: Given, known: Mapping[str, Any] | set[str]) -> InputError:
@@ -58,8 +41,17 @@ def broken_rule(error: ErrorDetails) -> str:
     return error["msg"].replace("Input should", "must").partition(", unable")[0]
 
 
-def build_config(config_type: type[T], values: Layer) -> T:
-    types = field_types(config_type)
+def build_fields(types: Mapping[str, Any], values: Layer) -> dict[str, Any]:
+    """A program's config. Its values stay as they were written, unless it expects a number."""
+    built = {}
+    for name, (value, _) in values.items():
+        is_number = isinstance(value, str) and SCIENTIFIC.fullmatch(value)
+        expects_number = types.get(name, Any) in (Any, int, float)
+        built[name] = float(value) if is_number and expects_number else value
+    return built
+
+
+def build_config(config_type: type[T], types: Mapping[str, Any], values: Layer) -> T:
     typed = {}
     for name, given in values.items():
         if name not in types:

@@ -6,7 +6,6 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_valida
 from pydantic_core import PydanticCustomError
 
 from sedcore.errors import nearest
-from sedcore.scoring.metrics import METRICS
 
 Preset = Literal["quick", "paper"]
 Test = Literal["paired", "welch", "student"]
@@ -26,6 +25,10 @@ def _no_boolean(value: object) -> object:
 
 def _empty_if_none(value: object) -> object:
     return {} if value is None else value
+
+
+def _one_means_list(value: object) -> object:
+    return [value] if isinstance(value, str) else value
 
 
 Count = Annotated[int, BeforeValidator(_no_boolean), Field(ge=1, le=MAX_SEEDS)]
@@ -49,8 +52,8 @@ class Dimension(Section):
     """How one field is sampled: from `choices`, or from `low` to `high`."""
 
     choices: list[Any] | None = Field(default=None, min_length=1)
-    low: float | None = None
-    high: float | None = None
+    low: int | float | None = None
+    high: int | float | None = None
     log: bool = False
     one_minus: bool = False
     """The range is that of 1 minus the field, for values close to 1."""
@@ -91,10 +94,20 @@ class Search(Section):
     confirm: Count = 2
     """How many of the best trials run again on fresh seeds."""
     sampler_seed: int = 0
+    rungs: list[Annotated[int, BeforeValidator(_no_boolean), Field(ge=1)]] = []
+    """The epochs after which only the better third of a round goes on."""
+    metric: str | None = None
+    """What trials are ranked by. None: the study's metric on the day that the search began."""
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.rungs != sorted(set(self.rungs)):
+            raise ValueError("needs rungs that rise")
+        return self
 
 
 class Ensemble(Section):
-    """The distillation teacher: members that the study trains, or saved `models`."""
+    """What distillation learns from: members that the study trains, or saved `models`."""
 
     method: str = "guided_learning"
     config: OptionalValues = {}
@@ -123,6 +136,9 @@ class Resources(Section):
 class StudySpec(Section):
     description: str = ""
     method: str = "guided_learning"
+    command: str | list[str] | None = None
+    template: str | None = None
+    code: Annotated[list[str], BeforeValidator(_one_means_list)] = []
     config: OptionalValues = {}
     settings: dict[str, OptionalValues] = {}
     grid: dict[str, Annotated[list[Any], Field(min_length=1)]] = {}
@@ -131,7 +147,12 @@ class StudySpec(Section):
     seeds: Count = 5
     sequential: Annotated[Count, Field(ge=2)] | None = None
     """Seeds are added in batches of this size, up to `seeds`, until comparisons are decided."""
-    metric: str = "event_f1"
+    metric: str = "tuned_event_f1"
+    direction: Literal["maximize", "minimize"] = "maximize"
+    covers: Literal["seeds", "seeds and clips", "seeds and recordings"] | None = None
+    """Anything but `seeds` also covers the test set, by whichever units it has."""
+    margin: Annotated[float, BeforeValidator(_no_boolean), Field(gt=0)] | None = None
+    labels: dict[str, str] = {}
     test: Test = "paired"
     alpha: float = Field(default=0.05, ge=0.0001, le=0.5)
     control: str | None = None
@@ -142,9 +163,8 @@ class StudySpec(Section):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        if self.metric not in METRICS:
-            context = {"key": "metric", "name": self.metric, "hint": nearest(self.metric, METRICS)}
-            raise PydanticCustomError("unknown_key", "unknown metric '{name}'. {hint}", context)
+        if self.command is not None and "method" in self.model_fields_set:
+            raise ValueError("takes either a method or a command, not both")
         if not (self.settings or self.grid or self.search):
             raise ValueError("needs settings, a grid or a search")
         return self

@@ -9,9 +9,10 @@ import yaml
 from pydantic import ValidationError
 
 from search_spaces import BUNDLED
-from search_spaces.configs import Given, Layer, broken_rule, flatten
+from search_spaces.configs import Given, Layer, broken_rule
 from search_spaces.schema import Preset, StudySpec
 from sedcore.errors import InputError, nearest
+from sedcore.mappings import flatten
 from sedcore.yaml_files import KeyPath, YamlFile, read_yaml
 
 

@@ -37,6 +37,8 @@ def nearest(word: str, known: Iterable[str]) -> str:
     by_lower_case = {option.lower(): option for option in known}
     if close := get_close_matches(word.lower(), by_lower_case, n=1):
         return f"Did you mean '{by_lower_case[close[0]]}'?"
+    if not by_lower_case:
+        return "There is none to choose from."
     return f"Choose from: {', '.join(sorted(by_lower_case.values()))}."
 
 

@@ -6,6 +6,7 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from sedcore.errors import InputError
 
@@ -41,6 +42,15 @@ def write_whole(path: Path, content: bytes | str) -> None:
 def digest(*parts: object) -> str:
     """Sixteen hex digits that stand for JSON-like values."""
     return content_digest(json.dumps(parts, sort_keys=True, default=str).encode())
+
+
+def as_json(value: object) -> Any:
+    """As it would be after a trip through JSON: paths become text, tuples and sets lists."""
+    return json.loads(json.dumps(value, default=_plain))
+
+
+def _plain(value: object) -> object:
+    return sorted(value, key=str) if isinstance(value, set | frozenset) else str(value)
 
 
 def content_digest(content: bytes) -> str:

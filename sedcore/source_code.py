@@ -1,13 +1,110 @@
-"""The source files behind a module, and a digest of what they do."""
+"""A user's own source files: finding them, naming them by what they do, and importing them."""
 
 import ast
+import importlib
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache
-from importlib.util import resolve_name
+from importlib.util import cache_from_source, find_spec, resolve_name
 from pathlib import Path
 
-from sedcore.files import digest
+from sedcore.files import content_digest, digest
+
+OURS = {"sedcore", "search_spaces", "study", "trainables"}
+Files = dict[Path, bytes]
+"""By path under a folder that Python imports from."""
+
+_imported: dict[str, tuple[Path, bytes]] = {}
+"""By module: the folder and the source that `import_afresh` last gave Python."""
+
+
+def source_digest(paths: Iterable[Path]) -> str:
+    return code_digest({Path(path.name): path.read_bytes() for path in paths})
+
+
+def code_digest(files: Mapping[Path, bytes]) -> str:
+    """Blind to the comments, docstrings and layout of Python files."""
+    return digest(
+        {
+            path.as_posix(): _outline(content) if path.suffix == ".py" else content_digest(content)
+            for path, content in files.items()
+        }
+    )
+
+
+def import_root(module: str, folders: Sequence[Path]) -> Path | None:
+    """The folder that holds the module: the first of `folders` that does, else Python's choice."""
+    for folder in folders:
+        if any((folder / path).is_file() for path in _paths_of(module)):
+            return folder
+    spec = find_spec(module.partition(".")[0])
+    places = spec and (spec.submodule_search_locations or [spec.origin] * spec.has_location)
+    return next((Path(place).parent for place in places or () if place), None)
+
+
+def is_installed(root: Path) -> bool:
+    return root.name.endswith("-packages")
+
+
+def own_sources(root: Path, modules: Iterable[str]) -> Files:
+    """These modules, and all that they import from beside them. Libraries are left out."""
+    waiting = list(modules)
+    packages = {name.partition(".")[0] for name in waiting}
+    files: Files = {}
+    while waiting:
+        name = waiting.pop()
+        package = name.partition(".")[0]
+        if package not in packages and (is_installed(root) or _is_ours(root, package)):
+            continue
+        for path in _paths_of(name):
+            if path not in files and (root / path).is_file():
+                files[path] = (root / path).read_bytes()
+                waiting += imports_of(files[path], ".".join(path.parent.parts))
+        if "." in name:
+            waiting.append(name.rpartition(".")[0])
+    return files
+
+
+def imports_of(source: bytes, package: str = "") -> Iterator[str]:
+    depth = len(package.split(".")) if package else 0
+    for node in ast.walk(_tree(source) or ast.Module([], [])):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom) and node.level <= depth:
+            origin = resolve_name("." * node.level + (node.module or ""), package)
+            yield from (f"{origin}.{alias.name}" for alias in node.names)
+
+
+def import_afresh(module: str, root: Path, files: Files) -> None:
+    """Imports these very files, though a notebook may hold older ones of the same names."""
+    sources = {_module_at(path): (root, content) for path, content in files.items()}
+    if any(_imported.get(name) != source for name, source in sources.items()):
+        for name in sources:
+            sys.modules.pop(name, None)
+        for path in files:  # Python trusts a compiled copy of the same size and second
+            Path(cache_from_source(str(root / path))).unlink(missing_ok=True)
+        importlib.invalidate_caches()
+    sys.path.insert(0, str(root))
+    try:
+        importlib.import_module(module)
+    finally:
+        sys.path.remove(str(root))
+    if str(root) not in sys.path:  # last, so that a user's secrets.py hides no library's
+        sys.path.append(str(root))
+    _imported.update(sources)
+
+
+def _is_ours(root: Path, package: str) -> bool:
+    return package in OURS and root.resolve() == Path(__file__).resolve().parents[1]
+
+
+def _paths_of(module: str) -> tuple[Path, Path]:
+    stem = Path(*module.split("."))
+    return stem.with_name(f"{stem.name}.py"), stem / "__init__.py"
+
+
+def _module_at(path: Path) -> str:
+    return ".".join((path.parent if path.stem == "__init__" else path.with_suffix("")).parts)
 
 
 class _WithoutDocstrings(ast.NodeTransformer):
@@ -15,71 +112,29 @@ class _WithoutDocstrings(ast.NodeTransformer):
         return None if isinstance(node.value, ast.Constant) else node
 
 
-def source_digest(paths: Iterable[Path]) -> str:
-    """Blind to comments, docstrings and layout."""
-    return digest(sorted(_outline(_parsed(path)) for path in paths))
-
-
-def own_sources(module: str) -> dict[Path, Path]:
-    """The files of an imported module and of all that it imports from sedcore or from beside it.
-
-    Maps each file's path under its import root to the file. Installed libraries are left out.
-    """
-    package = module.partition(".")[0]
-    roots = {"sedcore": Path(__file__).parents[1], package: _root_of(module)}
-    beside = None if roots[package].name.endswith("-packages") else roots[package]
-    files: dict[Path, Path] = {}
-    waiting = [module]
-    while waiting:
-        name = waiting.pop()
-        if not (root := roots.get(name.partition(".")[0], beside)):
-            continue
-        stem = Path(*name.split("."))
-        for relative in (stem.with_suffix(".py"), stem / "__init__.py"):
-            if relative not in files and (root / relative).is_file():
-                files[relative] = root / relative
-                waiting += _imports(root / relative, ".".join(relative.parent.parts))
-        if "." in name:
-            waiting.append(name.rpartition(".")[0])
-    return files
-
-
-def _root_of(module: str) -> Path:
-    file = Path(sys.modules[module].__file__ or "").absolute()
-    return file.parents[module.count(".") + (file.stem == "__init__")]
-
-
-def _imports(path: Path, package: str) -> Iterator[str]:
-    for node in ast.walk(_parsed(path)):
-        if isinstance(node, ast.Import):
-            yield from (alias.name for alias in node.names)
-        elif isinstance(node, ast.ImportFrom):
-            origin = resolve_name("." * node.level + (node.module or ""), package)
-            yield from (f"{origin}.{alias.name}" for alias in node.names)
-
-
-def _parsed(path: Path) -> ast.AST:
-    return _tree(path.read_bytes())
-
-
 @cache
-def _tree(source: bytes) -> ast.AST:
-    tree: ast.AST = _WithoutDocstrings().visit(ast.parse(source))
+def _tree(source: bytes) -> ast.AST | None:
+    """None for a file that this Python cannot read. Whoever runs it will say why."""
+    try:
+        tree: ast.AST = _WithoutDocstrings().visit(ast.parse(source))
+    except (SyntaxError, ValueError):
+        return None
     return tree
 
 
 @cache
-def _outline(tree: ast.AST) -> str:
-    """Like `ast.dump`, but the same under every Python version: empty fields are left out."""
-    return " ".join(
-        f"{type(node).__name__}:{name}={_leaf(value)}"
-        for node in ast.walk(tree)
-        for name, value in ast.iter_fields(node)
-        if value not in (None, [], "")
-    )
+def _outline(source: bytes) -> str:
+    tree = _tree(source)
+    return content_digest(source) if tree is None else digest(list(map(_fields, ast.walk(tree))))
+
+
+def _fields(node: ast.AST) -> str:
+    """Empty fields are left out, since each Python version adds some."""
+    filled = (f"{n}={_leaf(v)}" for n, v in ast.iter_fields(node) if v is not None and v != [])
+    return f"{type(node).__name__}({' '.join(filled)})"
 
 
 def _leaf(value: object) -> str:
     if isinstance(value, list):
-        return ",".join(map(_leaf, value))
+        return f"[{','.join(map(_leaf, value))}]"
     return type(value).__name__ if isinstance(value, ast.AST) else repr(value)

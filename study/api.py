@@ -15,9 +15,10 @@ from sedcore.model_file import load_detector
 from study.errors import StudyError
 from study.execution.runner import Runner
 from study.execution.watcher import Watcher
+from study.ledger.layout import study_name
+from study.ledger.manifest import StaleChoice
 from study.ledger.results import Results
-from study.ledger.store import Ledger, study_name
-from study.planning.planner import StaleChoice
+from study.ledger.store import Ledger
 from study.statistics.decision import Pair
 from study.statistics.outside import Source, compare_results
 from study.terminal import TerminalWatcher

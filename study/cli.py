@@ -12,7 +12,7 @@ from search_spaces import BUNDLED
 from sedcore.errors import InputError
 from study.errors import StudyError
 
-COMMANDS = ("run", "report", "ui", "compare", "prepare", "mix", "evaluate", "predict")
+COMMANDS = ("run", "status", "report", "ui", "compare", "prepare", "mix", "evaluate", "predict")
 
 Out = Annotated[Path, typer.Option(help="The folder of the ledger, MLflow and the reports.")]
 DEFAULT_OUT = Path("results")

@@ -20,7 +20,8 @@ def report(
     Example:
       sed-study report gl_gamma --details
     """
-    from study.ledger.store import Ledger, study_name
+    from study.ledger.layout import study_name
+    from study.ledger.store import Ledger
     from study.reporting.publish import republish
     from study.summary import show_summary
     from study.terminal import say

@@ -2,7 +2,6 @@
 
 from sedcore.errors import counted
 from study.errors import StudyError
-from study.ledger.results import on_validation
 from study.reporting.publish import Published
 from study.reporting.wording import metric_title, number
 from study.terminal import TerminalWatcher, command, print_tables, say
@@ -16,7 +15,7 @@ def show_summary(published: Published, *, details: bool = False) -> None:
     fact = TerminalWatcher().fact
     fact("Report", f"{results.folder / 'report.html'}, beside .md, .tex and CSV files")
     if published.best_model and (best := results.best):
-        metric = on_validation(results.metric)
+        metric = results.column.on_validation
         fact(
             "Model",
             f"{published.best_model}: {best.slot.setting}, seed {best.slot.seed}, "

@@ -13,7 +13,7 @@ from rich.progress import Progress as Bar
 from rich.table import Table as RichTable
 from rich.text import Text
 
-from study.execution.watcher import Progress, Watcher
+from study.execution.progress import Progress
 from study.reporting.table import Table
 from study.reporting.wording import duration
 
@@ -52,14 +52,22 @@ def print_tables(tables: Sequence[Table]) -> None:
             console.print(table.caption, style="dim", width=min(console.width, CAPTION_WIDTH))
 
 
+def print_rows(header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
+    """Plain aligned columns, which take no time to lay out however many rows there are."""
+    widths = [max(map(len, column)) for column in zip(header, *rows, strict=True)]
+    for row in (header, *rows):
+        print("  ".join(map(str.ljust, row, widths)).rstrip())
+
+
 def command(*words: object, out: Path | None = None) -> str:
     """A line to paste into a shell."""
     option = [] if out in (None, Path("results")) else ["--out", out]
     return shlex.join(map(str, ["sed-study", *words, *option]))
 
 
-class TerminalWatcher(Watcher):
+class TerminalWatcher(Progress):
     def __init__(self) -> None:
+        super().__init__()
         self._console = _console(stderr=True)
         self._bar: Bar | None = None
         self._start: tuple[float, float] | None = None
@@ -80,14 +88,14 @@ class TerminalWatcher(Watcher):
         with Bar(*columns, console=self._console, transient=True, redirect_stdout=False) as bar:
             yield from bar.track(items, total)
 
-    def progress(self, progress: Progress) -> None:
-        now, work = time.monotonic(), progress.done + progress.in_flight
-        if self._start is None and progress.has_begun:  # the workers' start-up does not recur
+    def tick(self) -> None:
+        now, work = time.monotonic(), self.work
+        if self._start is None and self.has_begun:  # the workers' start-up does not recur
             self._start = now, work
         started, work_then = self._start or (now, work)
-        text = f"{progress.done}/{progress.total} runs"
+        text = f"{self.done}/{self.total} runs"
         if work > work_then and now - started > SECONDS_BEFORE_AN_ESTIMATE:
-            left = (now - started) * (progress.total - work) / (work - work_then)
+            left = (now - started) * (self.total - work) / (work - work_then)
             text += f", about {duration(left)} left"
         if not self._console.is_terminal:
             if now - self._logged >= LOG_EVERY_SECONDS:
@@ -99,9 +107,7 @@ class TerminalWatcher(Watcher):
             self._bar = Bar(*columns, console=self._console, transient=True, refresh_per_second=2)
             self._bar.add_task(text)
             self._bar.start()
-        self._bar.update(
-            self._bar.task_ids[0], description=text, completed=work, total=progress.total
-        )
+        self._bar.update(self._bar.task_ids[0], description=text, completed=work, total=self.total)
 
     def training_ended(self) -> None:
         if self._bar:

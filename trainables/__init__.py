@@ -1,1 +1,1 @@
-"""What runs on Ray's workers: thin wrappers of sedcore's trainers."""
+"""What runs on Ray's workers: the methods, and the Tune Trainable around them."""

@@ -1,50 +1,50 @@
-"""What the driver and a worker tell each other. No folder is shared, so these carry everything."""
+"""What a worker tells the driver. No folder is shared, so these carry everything."""
 
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from sedcore.scoring.metrics import Scores
-from sedcore.training.config import TrainingConfig
 
-Status = Literal["finished", "diverged", "failed"]
-
-
-@dataclass(frozen=True, repr=False)
-class Job:
-    """One run. The corpus, the teacher and the checkpoint are references to Ray's object store."""
-
-    method: str
-    config: TrainingConfig
-    seed: int
-    corpus: Any
-    teacher: Any
-    checkpoint: Any
-    threads: int
-    checkpoint_seconds: float
-
-    def __deepcopy__(self, memo: object) -> "Job":
-        return self  # Tune copies a trial's config many times
+Status = Literal["finished", "stopped", "diverged", "failed"]
 
 
 @dataclass(frozen=True, kw_only=True)
 class Outcome:
     status: Status
     error: str = ""
+    may_pass: bool = False
+    """Whether a failure is worth another try."""
     scores: dict[str, Scores] = field(default_factory=dict)
     """By split."""
+    decoders: dict[str, Any] = field(default_factory=dict)
+    own_scores: dict[str, float] = field(default_factory=dict)
+    """By column: what a program says that it scored."""
     curve: list[dict[str, float]] = field(default_factory=list)
     best_epoch: int | None = None
     seconds: dict[str, float] = field(default_factory=dict)
     model: bytes | None = None
-    host: str = ""
+    outputs: bytes | None = None
+    """An archive of a program's frame scores or detections."""
+    log: bytes = b""
     hardware: str = ""
-    versions: dict[str, str] = field(default_factory=dict)
 
 
-@dataclass(repr=False)
+@dataclass(repr=False, kw_only=True)
 class Report:
     """Tune keeps each trial's last report, so the driver empties it once it is stored."""
 
-    progress: float
+    progress: float = 0.0
+    curve: list[dict[str, float]] = field(default_factory=list)
+    """The epochs since the last report."""
+    line: str = ""
+    """The latest of a program's output."""
+    is_news: bool = True
+    """False if a program has written nothing since the last report."""
+    head_start: bytes | None = None
     checkpoint: bytes | None = None
     outcome: Outcome | None = None
+    host: str = ""
+    versions: dict[str, str] = field(default_factory=dict)
+
+    def empty(self) -> None:
+        self.curve, self.head_start, self.checkpoint, self.outcome = [], None, None, None

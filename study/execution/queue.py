@@ -1,137 +1,153 @@
-"""Hands out the runs that the plan lacks, and writes each one to the ledger as it ends."""
+"""Hands out the work that the plan lacks, and stores each piece as it comes back."""
 
-import time
 from collections import Counter, deque
-from collections.abc import Callable
-from dataclasses import asdict
+from collections.abc import Sequence
 
-from sedcore.files import content_digest
-from sedcore.scoring.metrics import Scores
-from study.execution.watcher import Progress, Watcher
-from study.ledger.record import SPLIT_PREFIXES, RunRecord
-from study.ledger.results import Run
-from study.planning.planner import Plan, PlannedRun, Planner
+from study.execution.claims import Claims, was_done_meanwhile
+from study.execution.recording import record_scores, record_training
+from study.execution.watcher import Watcher
+from study.ledger.names import RecordId
+from study.ledger.run import Run
+from study.planning.lookup import PlannedRun
+from study.planning.plan import Plan
+from study.planning.planner import Planner
 from trainables.messages import Outcome, Report
 
 RETRIES = 2
 
 
 class RunQueue:
-    def __init__(
-        self, planner: Planner, plan: Plan, watcher: Watcher, on_recorded: Callable[[Run], None]
-    ) -> None:
-        self.planner, self.ledger = planner, planner.ledger
-        self._watcher, self._on_recorded = watcher, on_recorded
-        self._in_flight: dict[str, float] = {}
-        self._failures: Counter[str] = Counter()
-        self._has_begun = False
+    def __init__(self, planner: Planner, plan: Plan, watchers: Sequence[Watcher]) -> None:
+        self.planner, self.ledger, self._watchers = planner, planner.ledger, watchers
+        self.claims = Claims(self.ledger)
+        self.in_flight: set[RecordId] = set()
+        self._failures: Counter[RecordId] = Counter()
+        self._has_results = False
         self._adopt(plan)
 
     def replan(self) -> None:
         self._adopt(self.planner.plan())
 
+    def conclude(self) -> None:
+        """A changed study replaces its earlier results once it has one of its own, or all."""
+        self.replan()
+        if not self.plan.work:
+            self.planner.make_current(self.plan)
+
     def _adopt(self, plan: Plan) -> None:
         self.plan, self._outdated = plan, False
+        self.planner.remember(plan)
+        if self._has_results or not self.planner.would_hide_results(plan):
+            self.planner.make_current(plan)
         # Two settings may be the same run, which then trains once.
-        missing = {planned.slot.record: planned for planned in reversed(plan.missing)}
+        work = {planned.slot.record: planned for planned in reversed(plan.work)}
+        busy = self.in_flight | self.planner.failing
+        lacks_targets = "training" in plan.ensemble_due
         self._waiting = deque(
             planned
-            for planned in plan.missing
-            if missing[name := planned.slot.record] is planned
-            and name not in self._in_flight
-            and self._failures[name] <= RETRIES
+            for planned in plan.work
+            if work[planned.slot.record] is planned and planned.slot.record not in busy
+            if not (lacks_targets and planned.work == "train" and planned.setting.reads.ensemble)
         )
-        self._total = len(plan.runs) + plan.unplanned
-        self._done = len(plan.runs) - len(missing)
+        for watcher in self._watchers:
+            watcher.planned(plan)
 
     @property
-    def has_waiting(self) -> bool:
+    def waiting(self) -> int:
         if self._outdated and not self._waiting:
             self.replan()
-        return bool(self._waiting)
+        return len(self._waiting)
 
-    @property
-    def in_flight(self) -> int:
-        return len(self._in_flight)
-
-    def take(self) -> PlannedRun:
-        planned = self._waiting.popleft()
-        self._in_flight[planned.slot.record] = 0.0
-        self._show()
-        return planned
+    def take(self) -> PlannedRun | None:
+        """None while all that waits is in other hands."""
+        passed: list[PlannedRun] = []
+        taken = None
+        while self._waiting and taken is None:
+            if not self.claims.take(planned := self._waiting.popleft()):
+                passed.append(planned)
+            elif was_done_meanwhile(self.ledger, planned):
+                self.claims.release(planned, is_done=True)
+                self._outdated = self._has_results = True
+            else:
+                taken = planned
+        self._waiting.extendleft(reversed(passed))
+        if taken:
+            self.in_flight.add(taken.slot.record)
+            for watcher in self._watchers:
+                watcher.run_began(taken)
+        return taken
 
     def report(self, planned: PlannedRun, report: Report) -> None:
-        self._has_begun = True
-        if report.outcome:
-            self._record(planned, report.outcome)
+        if report.head_start and planned.head_start:
+            self.ledger.put("head_starts", planned.head_start, {"state": report.head_start})
+            self.claims.release_head_start(planned)
+        if report.checkpoint:
+            self.ledger.save_checkpoint(planned.slot.record, report.checkpoint)
+        if report.outcome is None:
+            for watcher in self._watchers:
+                watcher.run_reported(planned, report)
+        elif report.outcome.status == "failed":
+            self._failed(planned, report.outcome, report)
         else:
-            self._in_flight[planned.slot.record] = report.progress
-            if report.checkpoint:
-                self.ledger.save_checkpoint(planned.slot.record, report.checkpoint)
-        report.checkpoint = report.outcome = None
-        self._show()
+            self._ended(planned, report.outcome, report)
+        report.empty()
 
     def crashed(self, planned: PlannedRun, error: str) -> None:
+        self._failed(planned, Outcome(status="failed", error=error, may_pass=True), Report())
+
+    def tick(self) -> None:
+        for watcher in self._watchers:
+            watcher.tick()
+
+    def _failed(self, planned: PlannedRun, outcome: Outcome, report: Report) -> None:
         slot = planned.slot
         self._failures[slot.record] += 1
-        gives_up = self._failures[slot.record] > RETRIES
-        cause = error.strip().splitlines()[-1]
-        sequel = "Giving up." if gives_up else "Trying again."
-        self._watcher.warn(f"{slot.setting}, seed {slot.seed}, failed. {sequel} {cause}")
-        if gives_up:
-            self._record(planned, Outcome(status="failed", error=error))
-        else:
-            del self._in_flight[slot.record]
+        tries_again = outcome.may_pass and self._failures[slot.record] <= RETRIES
+        failed = "failed" if planned.work == "train" else "could not be scored"
+        sequel = "Trying again." if tries_again else "Giving up."
+        self._warn(f"{slot.setting}, seed {slot.seed}, {failed}. {sequel} {_cause(outcome.error)}")
+        if tries_again:
+            self._leave(planned, None)
             self._waiting.appendleft(planned)
+        else:
+            self.planner.failing.add(slot.record)
+            self._ended(planned, outcome, report)
 
-    def _record(self, planned: PlannedRun, outcome: Outcome) -> None:
-        slot, setting = planned.slot, planned.setting
-        key, _, code = slot.record.partition("-")
-        metrics, per_class = as_columns(outcome.scores)
-        record = RunRecord(
-            key=key,
-            code=code,
-            method=setting.method,
-            config=asdict(setting.config),
-            seed=slot.seed,
-            corpus=self.planner.data.corpus.fingerprint,
-            teacher=planned.teacher.fingerprint if planned.teacher else None,
-            status=outcome.status,
-            error=outcome.error,
-            metrics=metrics,
-            per_class=per_class,
-            curve=outcome.curve,
-            best_epoch=outcome.best_epoch,
-            model=content_digest(outcome.model) if outcome.model else None,
-            seconds=outcome.seconds,
-            ended=time.time(),
-            host=outcome.host,
-            hardware=outcome.hardware,
-            versions=outcome.versions,
+    def _ended(self, planned: PlannedRun, outcome: Outcome, report: Report) -> None:
+        slot, data = planned.slot, self.planner.data
+        if planned.work == "train":
+            record_training(self.ledger, data, planned, outcome, report)
+        else:
+            keys = planned.run.keys
+            record_scores(self.ledger, keys, planned.metrics, outcome.scores, outcome.decoders)
+        if outcome.status == "diverged":
+            self._warn(f"{slot.setting}, seed {slot.seed}, diverged: {outcome.error}.")
+        self._leave(
+            planned, Run.load(self.ledger, slot, self.plan.manifest.scoring, planned.metric)
         )
-        self.ledger.add(record, outcome.model)
-        del self._in_flight[slot.record]
-        self._done += record.is_final
+        is_first = not self._has_results and outcome.status != "failed"
+        self._has_results |= is_first
         self._outdated = True
-        if record.status == "diverged":
-            self._watcher.warn(f"{slot.setting}, seed {slot.seed}, diverged: {record.error}.")
-        if slot.stage == "search":  # its round may be complete, and the next one comes first
+        if (
+            is_first or slot.stage == "search"
+        ):  # its round may be complete, and the next comes first
             self.replan()
-        self._on_recorded(Run(slot, record))
 
-    def _show(self) -> None:
-        in_flight = sum(self._in_flight.values())
-        self._watcher.progress(Progress(self._done, self._total, in_flight, self._has_begun))
+    def _leave(self, planned: PlannedRun, run: Run | None) -> None:
+        self.in_flight.remove(planned.slot.record)
+        self.claims.release(planned, is_done=run is not None and run.is_final)
+        for watcher in self._watchers:
+            watcher.run_ended(planned, run)
+
+    def _warn(self, message: str) -> None:
+        for watcher in self._watchers:
+            watcher.warn(message)
 
 
-def as_columns(
-    by_split: dict[str, Scores],
-) -> tuple[dict[str, float], dict[str, dict[str, float]]]:
-    """Overall and per-class scores, under names such as `test_event_f1`."""
-    metrics: dict[str, float] = {}
-    per_class: dict[str, dict[str, float]] = {}
-    for split, scores in by_split.items():
-        prefix = SPLIT_PREFIXES[split]
-        metrics |= {f"{prefix}_{name}": float(value) for name, value in scores.overall.items()}
-        per_class |= {f"{prefix}_{name}": value for name, value in scores.per_class.items()}
-    return metrics, per_class
+def _cause(error: str) -> str:
+    """The last line of a traceback. A program's error begins with a sentence of ours."""
+    first, *rest = error.strip().splitlines() or [""]
+    if not rest:
+        return first
+    ours, has_log, _ = first.partition(" The end of ")
+    return f"{ours} Its last line: {rest[-1].strip()}" if has_log else rest[-1].strip()

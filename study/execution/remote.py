@@ -20,7 +20,6 @@ from study.errors import StudyError
 from study.execution.ray_start import package_folders
 from study.execution.runner import Runner
 from study.ledger.store import Ledger
-from study.planning.code import user_files
 from study.reporting.publish import Published, republish
 
 HOME = ".sed-study"
@@ -90,7 +89,7 @@ def run_remotely(runner: Runner, cluster_file: Path, *, dry_run: bool) -> Publis
     here, there = f"{runner.out.resolve()}/", f":{folder}/out/"
     environment = f'PATH="$HOME/{HOME}/venv/bin:$PATH" RAY_ADDRESS=auto'
     environment += "" if sys.stderr.isatty() else " TTY_COMPATIBLE=0"
-    with ledger.locked():
+    with ledger.locked(runner.study.name):
         head.copy(here, there, *stored)
         try:
             status = head.run(
@@ -114,7 +113,7 @@ def _stage_study(runner: Runner, inputs: Path) -> Sequence[str]:
     """Links the code and the study into `inputs`. Returns the arguments that run it there."""
     study, source = runner.study, runner.study.source
     files = {Path(package.name): package for package in package_folders()}
-    files |= user_files(study.methods) | {Path(f"{study.name}.yaml"): source.file.path}
+    files |= {Path(f"{study.name}.yaml"): source.file.path}
     changes = {".".join(map(str, keys)): given.value for keys, given in source.changes.items()}
     changes |= {name: given.value for name, given in source.config_changes.items()}
     if study.saved_members:

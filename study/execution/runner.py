@@ -1,26 +1,35 @@
-"""A study from start to end: check, plan, train what is missing, report."""
+"""A study from start to end: check, plan, do what is missing, report."""
 
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from search_spaces.loader import Study
-from sedcore.errors import InputError, counted
-from sedcore.hardware import Precision
-from study.execution.ensemble import compute_predictions
-from study.execution.estimate import remaining_seconds
+from search_spaces.study import Study
+from sedcore.errors import InputError
+from study.execution.announcing import runs_in_words, work_in_words
+from study.execution.dispatch import Dispatcher
+from study.execution.live import LiveStates
 from study.execution.machines import Machines
+from study.execution.needs import checked_needs
+from study.execution.pool import Pool
 from study.execution.queue import RunQueue
-from study.execution.resources import Allocation, Node, allocate
+from study.execution.signals import stop_on_sigterm
 from study.execution.watcher import Watcher
+from study.ledger.layout import ARCHIVE_MARK, RESERVED_NAMES
+from study.ledger.manifest import StaleChoice
 from study.ledger.results import Results
-from study.ledger.store import RESERVED_NAMES, Ledger
-from study.planning.code import user_files
-from study.planning.data import StudyData
-from study.planning.planner import Plan, Planner, StaleChoice
-from study.planning.teacher import check_teacher
+from study.ledger.store import Ledger
+from study.planning.data import StudyData, study_data
+from study.planning.plan import Plan
+from study.planning.planner import Planner
 from study.reporting.publish import Published, publish
-from study.reporting.wording import describe_data, duration
+from study.reporting.wording import describe_data
 from study.tracking.mirror import Mirror
+
+if TYPE_CHECKING:
+    from sedcore.data.corpus import Corpus
+    from sedcore.encoders import Source
 
 
 @dataclass(frozen=True)
@@ -33,96 +42,102 @@ class Runner:
 
     def dry_run(self) -> None:
         """Shows the plan and its estimated time. Writes nothing under `out`."""
-        with Machines(user_files(self.study.methods)) as machines:
-            planner, nodes, allocation = self._prepare(machines, Ledger(self.out))
-            plan = planner.plan(save=False)
-            self._show(plan)
-            seconds = remaining_seconds(
-                plan, planner, machines, allocation, allocation.slots(nodes)
-            )
-        if seconds:
-            self.watcher.fact("Time", f"about {duration(seconds)}, from a few measured steps")
+        from study.execution.estimate import time_in_words
+
+        with self._machines() as machines:
+            data, pool = self._check(machines)
+            planner, plan = self._plan(Ledger(self.out), data, pool)
+            if estimate := time_in_words(plan, planner, machines, pool):
+                self.watcher.fact("Time", estimate)
 
     def run(self) -> Published:
-        ledger = Ledger(self.out, self.watcher.warn)
-        with Machines(user_files(self.study.methods)) as machines:
-            planner, _, allocation = self._prepare(machines, ledger)
-            with ledger.locked(), Mirror(ledger) as mirror:
-                self._show(plan := planner.plan())
-                queue = RunQueue(
-                    planner, plan, self.watcher, lambda run: mirror.add(self.study.name, run)
-                )
+        ledger, name = Ledger(self.out, self.watcher.warn), self.study.name
+        with stop_on_sigterm(), self._machines() as machines:
+            data, pool = self._check(machines)
+            with ledger.locked(name), Mirror(ledger, name) as mirror:
+                if name not in ledger.studies():  # so there is work, and Ray starts meanwhile
+                    machines.start(self._preload)
+                live = LiveStates(ledger, name)
+                planner, plan = self._plan(ledger, data, pool)
+                queue = RunQueue(planner, plan, [self.watcher, live, mirror])
                 try:
-                    self._execute(queue, machines, allocation)
+                    self._execute(queue, machines, pool)
                 finally:
+                    queue.claims.release_all()
                     self.watcher.training_ended()
                 machines.close()
-                return publish(Results.load(ledger, self.study.name), mirror)
+                queue.conclude()
+                return publish(Results.of(ledger, queue.plan.manifest), mirror)
 
-    def _prepare(
-        self, machines: Machines, ledger: Ledger
-    ) -> tuple[Planner, list[Node], Allocation]:
+    def _machines(self) -> Machines:
+        return Machines(self.study.shipped_files, self.watcher.warn, uses_torch=self._uses_torch)
+
+    @property
+    def _uses_torch(self) -> bool:
+        return not all(setting.is_program for setting in self.study.contenders)
+
+    @property
+    def _preload(self) -> list[str]:
+        return ["trainables.trainable", *["trainables.methods.trainer"] * self._uses_torch]
+
+    def _check(self, machines: Machines) -> tuple[StudyData | None, Pool]:
         study, fact = self.study, self.watcher.fact
         if study.name.lower() in RESERVED_NAMES:
             raise InputError(f"Rename {study.source.file.path}: --out has its own '{study.name}'.")
-        nodes = machines.survey()
-        fact("Runs on", machines.describe(nodes))
+        if study.name.rpartition(ARCHIVE_MARK)[2].isdigit() and ARCHIVE_MARK in study.name:
+            raise InputError(f"Rename {study.source.file.path}: such names hold earlier results.")
+        fact("Runs on", machines.describe())
         fact("Study", f"{study.name}, preset {study.source.preset}. {study.spec.description}")
-        settings = study.contenders + study.members
-        data = StudyData(self.data, settings[0].config.features, self.watcher.track)
-        fact("Data", describe_data(data.summary))
-        for note in data.corpus.notes:
-            fact("", note)
+        if data := study_data(study, self.data, self.watcher.track):
+            fact("Data", describe_data(data.summary))
+            for note in data.corpus.notes:
+                fact("", note)
+        return data, machines.pool(study.spec.resources, checked_needs(study, data))
 
-        check_teacher(study, data.corpus.classes)
-        activations = corpus_bytes = 0
-        for setting in settings:
-            corpus = data.view(setting.config.features)
-            try:
-                setting.trainer.check(setting.config, corpus)
-            except InputError as error:
-                raise InputError(f"{setting.method} cannot train on this data: {error}") from None
-            per_clip = setting.trainer.activations(setting.config, corpus)
-            activations = max(activations, per_clip * setting.config.batch_size)
-            corpus_bytes = max(corpus_bytes, corpus.frames.nbytes)
-        allocation = allocate(nodes, study.spec.resources, activations, corpus_bytes)
-        precision: Precision = "bfloat16" if allocation.has_bfloat16(nodes) else "float32"
-        planner = Planner(study, data, ledger, precision, self.stale)
-        precisions = sorted({planner.resolved(setting).config.precision for setting in settings})
-        fact(
-            "Each run",
-            f"{allocation}, in {' or '.join(precisions)}; {allocation.slots(nodes)} at a time",
+    def _plan(self, ledger: Ledger, data: StudyData | None, pool: Pool) -> tuple[Planner, Plan]:
+        study, fact = self.study, self.watcher.fact
+        planner = Planner(study, data, ledger, pool.precision, self.stale, self.watcher.warn)
+        trainers = (s for s in study.contenders + study.members if not s.is_program)
+        precisions = sorted({planner.lookup.resolved(s).config.precision for s in trainers})
+        precision = f", in {' or '.join(precisions)}" if precisions else ""
+        fact("Each run", f"{pool.allocation}{precision}; {pool.slots} at a time")
+        plan = planner.plan()
+        fact("Runs", runs_in_words(study))
+        for line in work_in_words(study, plan, planner.earlier, ledger):
+            fact("", line)
+        return planner, plan
+
+    def _execute(self, queue: RunQueue, machines: Machines, pool: Pool) -> None:
+        if not (queue.waiting or queue.plan.ensemble_due):
+            return
+        machines.start(self._preload)
+        import ray
+
+        from study.execution.tuning import do_waiting_work
+
+        study, planner = self.study, queue.planner
+        dispatcher = Dispatcher(
+            planner.ledger,
+            planner.data,
+            study.spec.resources.checkpoint_seconds,
+            partial(self._embed, machines),
+            machines.share,
+            ray.put,
         )
-        return planner, nodes, allocation
+        machines.connect()
+        for setting in study.contenders + study.members:  # while no job holds the workers
+            dispatcher.corpus(setting.reads.features, setting.reads.encoder)
+        while queue.waiting or queue.plan.ensemble_due:
+            if (ensemble := queue.plan.ensemble) and (parts := queue.plan.ensemble_due):
+                from study.execution.ensemble import compute_ensemble
 
-    def _show(self, plan: Plan) -> None:
-        spec, total = self.study.spec, len(plan.runs) + plan.unplanned
-        parts = [f"{counted(len(self.study.members), 'teacher')}"] if self.study.members else []
-        settings = len(self.study.named)
-        if spec.search:
-            parts.append(
-                f"{counted(spec.search.trials, 'trial')} × {counted(spec.search.seeds, 'seed')}"
-            )
-            settings += min(spec.search.confirm, spec.search.trials)
-        seeds = counted(spec.seeds, "seed")
-        seeds = f"up to {seeds}, {spec.sequential} at a time" if spec.sequential else seeds
-        parts.append(f"{counted(settings, 'setting')} × {seeds}")
-        self.watcher.fact("Runs", ", then ".join(parts))
-
-        done = [planned.slot for planned in plan.runs if planned.run.is_final]
-        teachers = sum(slot.stage == "teacher" for slot in done)
-        reused = f" (among them {counted(teachers, 'teacher')})" if teachers else ""
-        self.watcher.fact(
-            "", f"{len(done)} already done and reused{reused}, {total - len(done)} to train"
-        )
-
-    def _execute(self, queue: RunQueue, machines: Machines, allocation: Allocation) -> None:
-        while (teacher := queue.plan.teacher_due) or queue.has_waiting:
-            machines.start()
-            if teacher:
-                compute_predictions(teacher, queue.planner, machines, allocation, self.watcher)
+                compute_ensemble(ensemble, parts, planner, dispatcher, pool, self.watcher)
             else:
-                from study.execution.tuning import train_waiting_runs
-
-                train_waiting_runs(queue, machines, allocation)
+                do_waiting_work(queue, dispatcher, pool)
             queue.replan()
+
+    def _embed(self, machines: Machines, corpus: "Corpus", encoder: "Source") -> "Corpus":
+        from study.execution.embedding import embedded
+
+        wanted = self.study.spec.resources
+        return embedded(corpus, encoder, lambda: machines, self.watcher.track, wanted)

@@ -1,71 +1,53 @@
-"""Feeds the queue's runs to Ray Tune, one trial a run."""
+"""Feeds the queue's work to Ray Tune, one trial a job."""
 
 import logging
+import pickle
 import re
 import tempfile
-import time
 import warnings
 from pathlib import Path
 from typing import Any
 
-import ray
 from ray import tune
+from ray.exceptions import RayTaskError
 from ray.tune.experiment import Trial
 from ray.tune.search import Searcher
 
 from study.errors import StudyError
-from study.execution.machines import Machines
+from study.execution.dispatch import Dispatcher
+from study.execution.pool import Pool
 from study.execution.queue import RunQueue
 from study.execution.resources import Allocation
-from study.planning.planner import PlannedRun
-from trainables.messages import Job
+from study.planning.lookup import PlannedRun
 from trainables.trainable import SedTrainable
 
 TRIALS_PER_TUNER = 1000
 """Tune's work for each event grows with its list of trials, so long studies get fresh Tuners."""
-WAIT_FOR_A_NODE_SECONDS = 900
 
 
 class _Feed:
     """What one Tuner's searcher and callback share."""
 
-    def __init__(self, queue: RunQueue, machines: Machines, allocation: Allocation) -> None:
-        self.queue, self.machines, self.allocation = queue, machines, allocation
+    def __init__(self, queue: RunQueue, dispatcher: Dispatcher, pool: Pool) -> None:
+        self.queue, self.dispatcher, self.pool = queue, dispatcher, pool
         self.trials: dict[str, PlannedRun] = {}
-        self.limit = max(TRIALS_PER_TUNER, 20 * machines.slots(allocation))
-        self.last_had_nodes = time.monotonic()
+        self.running: dict[str, Allocation] = {}
+        self.limit = max(TRIALS_PER_TUNER, 20 * pool.slots)
 
     def __reduce__(self) -> tuple[type, tuple[()]]:
         return object, ()  # Tune snapshots its searcher; the ledger has all that matters
 
-    def next_job(self, trial_id: str) -> Job | str | None:
-        slots = self.machines.slots(self.allocation)
-        if slots:
-            self.last_had_nodes = time.monotonic()
-        elif time.monotonic() - self.last_had_nodes > WAIT_FOR_A_NODE_SECONDS:
-            raise StudyError(f"No node with {self.allocation} is left. Add one and run again.")
-        if len(self.trials) >= self.limit:
+    def next_config(self, trial_id: str) -> dict[str, Any] | str | None:
+        queue = self.queue
+        if len(self.trials) >= self.limit or not (queue.waiting or queue.in_flight):
             return Searcher.FINISHED
-        if self.queue.in_flight >= slots:
+        self.pool.demand(len(self.running) + queue.waiting)
+        allocation = self.pool.place(self.running.values(), queue.waiting)
+        if allocation is None or (planned := queue.take()) is None:
             return None
-        if not self.queue.has_waiting:
-            return None if self.queue.in_flight else Searcher.FINISHED
-        self.trials[trial_id] = self.queue.take()
-        return self._job(self.trials[trial_id])
-
-    def _job(self, planned: PlannedRun) -> Job:
-        planner, teacher, config = self.queue.planner, planned.teacher, planned.setting.config
-        checkpoint = planner.ledger.checkpoint(planned.slot.record)
-        return Job(
-            method=planned.setting.method,
-            config=config,
-            seed=planned.slot.seed,
-            corpus=self.machines.share(config.features, lambda: planner.data.view(config.features)),
-            teacher=teacher and self.machines.share(teacher.fingerprint, teacher.predictions),
-            checkpoint=checkpoint and ray.put(checkpoint),
-            threads=self.allocation.cpus,
-            checkpoint_seconds=planner.study.spec.resources.checkpoint_seconds,
-        )
+        self.trials[trial_id], self.running[trial_id] = planned, allocation
+        job = self.dispatcher.job(planned, queue.plan, allocation.cpus)
+        return {"job": job, "allocation": allocation}
 
 
 class _LedgerSearcher(Searcher):
@@ -74,11 +56,10 @@ class _LedgerSearcher(Searcher):
         self.feed = feed
 
     def suggest(self, trial_id: str) -> Any:
-        job = self.feed.next_job(trial_id)
-        return {"job": job} if isinstance(job, Job) else job
+        return self.feed.next_config(trial_id)
 
     def on_trial_complete(self, trial_id: str, result: Any = None, error: bool = False) -> None:
-        pass  # the callback hears the same, and with the error's text
+        self.feed.running.pop(trial_id, None)
 
     def get_state(self) -> dict[str, Any]:
         return {}
@@ -95,28 +76,36 @@ class _Recorder(tune.Callback):
         try:
             self.feed.queue.report(self.feed.trials[trial.trial_id], result["report"])
         except Exception as error:  # Tune would blame the trial, and go on
-            self.failure = error
+            self.failure = self.failure or error
 
     def on_trial_error(
         self, iteration: int, trials: list[Trial], trial: Trial, **info: Any
     ) -> None:
-        # `trial.get_error()` reads a copy that Tune has yet to make.
-        text = re.sub(r"\x1b\[\d+m", "", Path(trial.error_file).read_text())
-        if "ray::SedTrainable" not in text:  # which heads the traceback of a trainer
-            text += "Its worker or node died."
-        self.feed.queue.crashed(self.feed.trials[trial.trial_id], text)
+        self.feed.queue.crashed(self.feed.trials[trial.trial_id], _what_happened(trial))
 
     def on_step_end(self, iteration: int, trials: list[Trial], **info: Any) -> None:
         if self.failure:
             raise self.failure
+        self.feed.queue.tick()
 
 
-def train_waiting_runs(queue: RunQueue, machines: Machines, allocation: Allocation) -> None:
+def _what_happened(trial: Trial) -> str:
+    # `trial.get_error()` reads a copy that Tune has yet to make.
+    text = re.sub(r"\x1b\[\d+m", "", Path(trial.error_file).read_text())
+    try:
+        raised = isinstance(pickle.loads(Path(trial.pickled_error_file).read_bytes()), RayTaskError)
+    except Exception:  # only a user's own exception can fail to load here
+        raised = bool(trial.pickled_error_file)
+    if not raised:
+        return f"{text}Its worker or node died."
+    return text[max(0, text.rfind("ray::")) :].partition("\n")[2].strip("\n")
+
+
+def do_waiting_work(queue: RunQueue, dispatcher: Dispatcher, pool: Pool) -> None:
     logging.getLogger("ray.tune").setLevel(logging.CRITICAL)
-    bundle = {"CPU": allocation.cpus, "GPU": allocation.gpus, "memory": int(allocation.memory)}
-    trainable = tune.with_resources(SedTrainable, tune.PlacementGroupFactory([bundle]))
-    while queue.has_waiting:
-        feed = _Feed(queue, machines, allocation)
+    trainable = tune.with_resources(SedTrainable, lambda config: config["allocation"].for_tune())
+    while queue.waiting:
+        feed = _Feed(queue, dispatcher, pool)
         with tempfile.TemporaryDirectory(prefix="sed-") as scratch:
             tuner = tune.Tuner(
                 trainable,

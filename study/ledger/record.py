@@ -1,7 +1,7 @@
-"""One run as the ledger keeps it: a Parquet file of one row."""
+"""One training as the ledger keeps it: a Parquet file of one row."""
 
 import json
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -9,17 +9,20 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from sedcore.errors import InputError
+from sedcore.mappings import flat
+from study.ledger.names import RecordId
 
-FORMAT_VERSION = 1
-SPLIT_PREFIXES = {"validation": "val", "test": "test"}
+FORMAT_VERSION = 2
 
 _NUMBERS = pa.map_(pa.string(), pa.float64())
+_AS_JSON = ("config", "inputs")
 SCHEMA = pa.schema(
     {
         "key": pa.string(),
         "code": pa.string(),
         "method": pa.string(),
         "config": pa.string(),
+        "inputs": pa.string(),
         "seed": pa.int64(),
         "corpus": pa.string(),
         "teacher": pa.string(),
@@ -30,6 +33,7 @@ SCHEMA = pa.schema(
         "curve": pa.list_(_NUMBERS),
         "best_epoch": pa.int64(),
         "model": pa.string(),
+        "outputs": pa.string(),
         "seconds": _NUMBERS,
         "ended": pa.float64(),
         "host": pa.string(),
@@ -38,10 +42,6 @@ SCHEMA = pa.schema(
     },
     metadata={"format_version": str(FORMAT_VERSION)},
 )
-
-
-def record_id(key: str, code: str) -> str:
-    return f"{key}-{code}"
 
 
 def refuse_later_format(path: Path, version: int) -> None:
@@ -55,24 +55,29 @@ def refuse_later_format(path: Path, version: int) -> None:
 @dataclass(frozen=True, kw_only=True, slots=True)
 class RunRecord:
     key: str
-    """Digest of the method, config, seed, corpus and teacher."""
     code: str
-    """Digest of the training code."""
     method: str
     config: dict[str, Any]
+    inputs: dict[str, Any] = field(default_factory=dict)
+    """What `key` is the digest of. Empty in format 1."""
     seed: int
-    corpus: str
+    corpus: str | None
+    """The fingerprint of the whole corpus on the day of the training."""
     teacher: str | None
+    """The identity of the ensemble that it learned from."""
     status: str
-    """`finished` and `diverged` are final. A `failed` run is tried again by the next call."""
+    """`finished`, `stopped` (at a rung) and `diverged` are final. `failed` is tried again."""
     error: str
     metrics: dict[str, float]
-    """By column of runs.csv, such as `test_event_f1`."""
-    per_class: dict[str, dict[str, float]]
+    """By column: the scores that a program reported itself, or that format 1 sealed in."""
+    per_class: dict[str, dict[str, float]] = field(default_factory=dict)
+    """Format 1's alone."""
     curve: list[dict[str, float]]
     best_epoch: int | None
     model: str | None
     """Digest of the model file."""
+    outputs: str | None = None
+    """Digest of the frame scores or detections that a program left."""
     seconds: dict[str, float]
     """By activity."""
     ended: float
@@ -82,26 +87,41 @@ class RunRecord:
     versions: dict[str, str]
 
     @property
-    def id(self) -> str:
-        return record_id(self.key, self.code)
+    def id(self) -> RecordId:
+        return RecordId(self.key, self.code)
+
+    @property
+    def fields(self) -> dict[str, Any]:
+        """The config, by dotted name."""
+        return flat(self.config)
 
     @property
     def is_final(self) -> bool:
         return self.status != "failed"
 
+    @property
+    def product(self) -> str | None:
+        """Digest of the file that evaluations read."""
+        return self.model or self.outputs
+
     def to_parquet(self) -> bytes:
-        row = {field.name: getattr(self, field.name) for field in fields(self)}
-        table = pa.Table.from_pylist([row | {"config": json.dumps(self.config)}], SCHEMA)
-        pq.write_table(table, sink := pa.BufferOutputStream(), write_statistics=False)
+        row = {name: getattr(self, name) for name in SCHEMA.names}
+        row |= {name: json.dumps(row[name]) for name in _AS_JSON}
+        table, sink = pa.Table.from_pylist([row], SCHEMA), pa.BufferOutputStream()
+        pq.write_table(table, sink, write_statistics=False, write_page_checksum=True)
         return bytes(sink.getvalue())
 
     @classmethod
-    def read(cls, path: Path) -> "RunRecord":
+    def read(cls, path: Path) -> "RunRecord | None":
+        """None if the file is absent or damaged."""
         try:
-            table = pq.ParquetFile(path).read(use_threads=False)
+            table = pq.ParquetFile(path, page_checksum_verification=True).read(use_threads=False)
             version = int(table.schema.metadata[b"format_version"])
-        except (pa.ArrowException, OSError, KeyError, TypeError):
-            raise InputError(f"{path} is damaged. Delete it to train that run again.") from None
+        except (pa.ArrowException, OSError, KeyError, TypeError, ValueError):
+            return None
         refuse_later_format(path, version)
-        [row] = table.to_pylist(maps_as_pydicts="strict")
-        return cls(**row | {"config": json.loads(row["config"])})
+        try:
+            [row] = table.to_pylist(maps_as_pydicts="strict")
+            return cls(**row | {name: json.loads(row[name]) for name in _AS_JSON if name in row})
+        except (KeyError, TypeError, ValueError):  # the names in the footer have no checksum
+            return None

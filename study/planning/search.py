@@ -1,104 +1,210 @@
-"""Optuna by ask and tell, in rounds, so that a search never depends on which run ends first."""
+"""A search's part of the plan: its rounds, the rungs within a round, and the finalists."""
 
-from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
+import math
+from dataclasses import dataclass, field, replace
+from itertools import pairwise, takewhile
+from statistics import fmean
 
-from search_spaces.loader import Study
-from search_spaces.schema import Dimension, Search, Values
-from sedcore.errors import InputError
-from sedcore.seeds import stream_seed
+from search_spaces.schema import Search, Values
+from search_spaces.settings import Setting
+from search_spaces.study import Study
+from sedcore.files import digest
+from sedcore.scoring.metrics import STANDARD_METRICS
+from study.ledger.manifest import StoredSearch
+from study.ledger.names import Column
+from study.planning.lookup import Lookup, PlannedRun, with_slot
+from study.planning.sampler import is_valid, rounds
 
-if TYPE_CHECKING:
-    import optuna
-
-SIGNIFICANT_DIGITS = 4
-DRAWS_FOR_A_NEW_POINT = 300
-
-
-def rounds(search: Search) -> Iterator[range]:
-    """The random start-up trials need no scores, so they form one round."""
-    start, size = 0, search.startup_trials
-    while start < search.trials:
-        yield range(start, min(start + size, search.trials))
-        start, size = start + size, search.round_size
+Standing = tuple[float, float]
+"""How far a trial got, then its score there. A higher one is better."""
+LOST: Standing = (-1, 0.0)
 
 
-def suggest(
-    study: Study,
+@dataclass(frozen=True)
+class Question:
+    """What Optuna must answer before the plan can go on."""
+
+    search: StoredSearch
+    ranks: list[float]
+    end: int
+    """The number of trials wanted in all."""
+    format_1: list[StoredSearch]
+    """For a new search: format 1's whose runs are this study's, one of which it may be."""
+
+
+@dataclass
+class SearchPlan:
+    metric: str
+    runs: list[PlannedRun] = field(default_factory=list)
+    """Of each trial, the runs that got furthest."""
+    trials_to_come: int = 0
+    question: Question | None = None
+    finalists: list[Setting] | None = None
+    """None until every trial has ended."""
+
+
+@dataclass(frozen=True)
+class Trial:
+    setting: Setting
+    runs: list[PlannedRun]
+
+    @property
+    def has_ended(self) -> bool:
+        return all(planned.work is None or planned.slot.given_up for planned in self.runs)
+
+    def standing(self, search: StoredSearch) -> Standing:
+        scores = [planned.run.score(Column("validation", search.metric)) for planned in self.runs]
+        if None in scores:
+            return LOST
+        mean = fmean(score or 0.0 for score in scores)
+        return self.runs[0].until or math.inf, mean if search.maximize else -mean
+
+
+def plan_search(study: Study, search: Search, lookup: Lookup) -> SearchPlan:
+    if not all(map(lookup.can_plan, study.corners)):
+        return SearchPlan(search.metric or study.spec.metric, trials_to_come=search.trials)
+    stored = stored_search(study, search, lookup)
+    plan, ended = SearchPlan(stored.metric), list[Trial]()
+    for numbers in rounds(search):
+        if len(stored.trials) < numbers.stop and not stored.is_used_up:
+            standings = [trial.standing(stored) for trial in ended]
+            older = [] if stored.trials else _of_format_1(study, search, lookup)
+            plan.question = Question(stored, ranks(standings), numbers.stop, older)
+        settings = [
+            study.trial(f"trial_{number + 1}", values)
+            for number, values in zip(numbers, stored.trials[numbers.start :], strict=False)
+        ]
+        trials = _round(settings, search, stored, lookup, ended)
+        plan.runs += [planned for trial in trials for planned in trial.runs]
+        if plan.question or not all(trial.has_ended for trial in trials):
+            plan.trials_to_come = search.trials - len(ended) - len(trials)
+            return plan
+        ended += trials
+    ranked = sorted(ended, key=lambda trial: trial.standing(stored), reverse=True)
+    plan.finalists = [t.setting for t in ranked[: search.confirm] if t.standing(stored) != LOST]
+    return plan
+
+
+def stored_search(study: Study, search: Search, lookup: Lookup) -> StoredSearch:
+    """The search as begun, or a new one. A study's new metric ranks no trial again."""
+    identity = digest(
+        search.model_dump(
+            include={"startup_trials", "round_size", "seeds", "sampler_seed", "rungs"}
+        ),
+        [
+            (name, dimension.model_dump(exclude_defaults=True))
+            for name, dimension in study.space.items()
+        ],
+        [lookup.inputs(corner) for corner in study.corners],
+    )
+    metric, maximize = search.metric or study.spec.metric, study.spec.direction == "maximize"
+    begun = [stored for stored in lookup.choices.searches if stored.identity == identity]
+    same_metric = [stored for stored in begun if stored.metric == metric]
+    if same_metric or search.metric:
+        begun = [stored for stored in same_metric if stored.maximize == maximize]
+    else:
+        begun = [stored for stored in begun if _has_scores(study, stored, lookup)]
+    return begun[0] if begun else StoredSearch(identity=identity, metric=metric, maximize=maximize)
+
+
+def _has_scores(study: Study, search: StoredSearch, lookup: Lookup) -> bool:
+    """A search that nothing has finished, or whose metric was a typo, binds nobody."""
+    rungs = [*(study.spec.search.rungs[:1] if study.spec.search else ()), None]
+    column = Column("validation", search.metric)
+    return any(
+        planned.work == "score" or planned.run.score(column) is not None
+        for values in search.trials
+        for rung in rungs
+        for planned in lookup.runs("search", study.trial("", values), [0], search.metric, rung)
+    )
+
+
+def _of_format_1(study: Study, search: Search, lookup: Lookup) -> list[StoredSearch]:
+    def has_run(values: Values) -> bool:
+        if not (values.keys() <= study.space.keys() and is_valid(study, values)):
+            return False
+        [planned] = lookup.runs("search", study.trial("", values), [0], STANDARD_METRICS[0])
+        return planned.work != "train"
+
+    return [
+        older.model_copy(update={"trials": list(takewhile(has_run, older.trials))})
+        for older in lookup.format_1.searches(study.name)
+        if search.metric in (None, older.metric) and not search.rungs
+    ]
+
+
+def ranks(standings: list[Standing]) -> list[float]:
+    order = sorted(set(standings))
+    return [float(order.index(standing)) for standing in standings]
+
+
+def promoted(trials: int) -> int:
+    """The better third."""
+    return max(1, round(trials / 3))
+
+
+def share_of_epochs(search: Search, epochs: int, at_rung: int = 0) -> float:
+    """How much of a whole run a trial trains on average, given that it reaches `at_rung`."""
+    stops = [*(rung for rung in search.rungs if at_rung <= rung < epochs), epochs]
+    trained, going_on = 0.0, 1.0
+    for start, stop in pairwise([0, *stops]):
+        trained, going_on = trained + going_on * (stop - start), going_on / 3
+    return trained / epochs
+
+
+def _round(
+    settings: list[Setting],
     search: Search,
-    earlier: Sequence[Values],
-    scores: Sequence[float | None],
-    end: int,
-) -> list[Values]:
-    """The trials that follow `earlier`, up to number `end`; fewer if the space is used up.
-
-    `scores` are those of the finished rounds, with None for a trial that diverged.
-    """
-    import optuna
-    from optuna.samplers import RandomSampler, TPESampler
-
-    optuna.logging.set_verbosity(optuna.logging.ERROR)
-    history = optuna.create_study(direction="maximize")
-    for number, values in enumerate(earlier):
-        history.enqueue_trial({f: _to_sampled(study, f, value) for f, value in values.items()})
-        _sample(study, trial := history.ask())
-        if number < len(scores):
-            history.tell(trial, float("nan") if (score := scores[number]) is None else score)
-
-    suggestions = list(earlier)
-    for number in range(len(earlier), end):
-        for draw in range(DRAWS_FOR_A_NEW_POINT):
-            seed = stream_seed(search.sampler_seed, number, draw) % 2**32
-            if number < search.startup_trials or draw >= 10:
-                history.sampler = RandomSampler(seed)
-            else:
-                history.sampler = TPESampler(seed=seed, n_startup_trials=1, constant_liar=True)
-            values = _sample(study, trial := history.ask())
-            if values not in suggestions and _is_valid(study, values):
-                suggestions.append(values)
-                break
-            history.tell(trial, state=optuna.trial.TrialState.FAIL)
-        else:
+    stored: StoredSearch,
+    lookup: Lookup,
+    earlier: list[Trial],
+) -> list[Trial]:
+    """Successive halving. Nobody passes a rung until the whole round has reached it."""
+    trials: dict[str, Trial] = {}
+    going_on = settings
+    for rung in [*search.rungs, None]:
+        for setting in going_on:
+            until = rung if rung and rung < setting.config.epochs else None
+            runs = lookup.runs("search", setting, range(search.seeds), stored.metric, until)
+            trials[setting.name] = Trial(setting, _going_on(runs, trials.get(setting.name)))
+        trials = _with_failures_given_up(trials, lookup, earlier)
+        here = [trials[setting.name] for setting in going_on]
+        if not all(trial.has_ended for trial in here):
             break
-    return suggestions[len(earlier) :]
+        alive = [trial for trial in here if trial.standing(stored) != LOST]
+        best = sorted(alive, key=lambda trial: trial.standing(stored)[1], reverse=True)
+        going_on = [trial.setting for trial in best[: promoted(len(here))]]
+    return list(trials.values())
 
 
-def _is_valid(study: Study, values: Values) -> bool:
-    """Each range was checked alone, but a rule may tie two fields together."""
-    try:
-        study.trial("", values)
-    except InputError:
-        return False
-    return True
+def _going_on(runs: list[PlannedRun], before: Trial | None) -> list[PlannedRun]:
+    if before is None:
+        return runs
+    return [
+        replace(now, goes_on_from=then.slot.record, epochs_done=then.until or 0)
+        if then.until
+        else now
+        for now, then in zip(runs, before.runs, strict=True)
+    ]
 
 
-def _sample(study: Study, trial: "optuna.Trial") -> Values:
-    values: Values = {}
-    for field, dimension in study.space.items():
-        if not study.is_sampled(field, values):
-            continue
-        if dimension.choices:
-            positions = list(range(len(dimension.choices)))
-            values[field] = dimension.choices[trial.suggest_categorical(field, positions)]
-            continue
-        low, high = _bounds(dimension)
-        if study.is_integer(field):
-            values[field] = trial.suggest_int(field, int(low), int(high), log=dimension.log)
-        else:
-            drawn = trial.suggest_float(field, low, high, log=dimension.log)
-            drawn = min(max(float(f"{drawn:.{SIGNIFICANT_DIGITS}g}"), low), high)
-            values[field] = round(1 - drawn, 15) if dimension.one_minus else drawn
-    return values
-
-
-def _to_sampled(study: Study, field: str, value: float) -> float:
-    dimension = study.space[field]
-    if dimension.choices:
-        return dimension.choices.index(value)
-    low, high = _bounds(dimension)
-    return min(max(1 - value if dimension.one_minus else value, low), high)
-
-
-def _bounds(dimension: Dimension) -> tuple[float, float]:
-    assert dimension.low is not None and dimension.high is not None  # noqa: PT018
-    return dimension.low, dimension.high
+def _with_failures_given_up(
+    trials: dict[str, Trial], lookup: Lookup, earlier: list[Trial]
+) -> dict[str, Trial]:
+    """A trial that always fails counts as the worst, once another shows that training works."""
+    runs = (planned.run for trial in [*earlier, *trials.values()] for planned in trial.runs)
+    if not any(run.status in ("finished", "stopped") for run in runs):
+        return trials
+    hopeless = {*lookup.failing, *lookup.choices.given_up}
+    return {
+        name: Trial(
+            trial.setting,
+            [
+                with_slot(planned, given_up=True)
+                if planned.run.status == "failed" and planned.slot.record in hopeless
+                else planned
+                for planned in trial.runs
+            ],
+        )
+        for name, trial in trials.items()
+    }

@@ -12,7 +12,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator
 
-from study.ledger.results import Results, Run, on_validation, sample_of
+from study.ledger.results import Results
+from study.ledger.run import Run, sample_of
 from study.reporting.wording import metric_title
 from study.statistics.samples import Sample
 
@@ -65,7 +66,7 @@ def _leading(results: Results, most: int) -> tuple[dict[str, list[Run]], str]:
     means = {
         name: mean
         for name, runs in results.settings().items()
-        if (mean := sample_of(runs, on_validation(results.metric)).mean) is not None
+        if (mean := sample_of(runs, results.column.on_validation).mean) is not None
     }
     kept = sorted(means, key=lambda name: -means[name])[:most]
     remark = (
@@ -78,15 +79,15 @@ def _seeds(results: Results) -> Drawn:
     settings, remark = _leading(results, MOST_ROWS)
     if not settings:
         return
-    figure, axes = _rows(list(settings), metric_title(results.metric))
+    figure, axes = _rows(list(settings), metric_title(results.column))
     for row, runs in enumerate(settings.values()):
-        sample = sample_of(runs, results.metric)
+        sample = sample_of(runs, results.column)
         heights = row + np.linspace(-0.3, -0.1, sample.n)
         axes.plot(list(sample.scores.values()), heights, "o", color=BLUE, alpha=0.5, ms=4, mew=0)
         axes.plot(sample.interval or [], [row + 0.15] * len(sample.interval or []), color=INK)
         axes.plot(sample.mean or 0.0, row + 0.15, "D", color=INK, ms=4)
     if teacher := results.manifest.teacher:
-        axes.axvline(teacher.metrics[results.metric], color=GREY, linestyle="--")
+        axes.axvline(teacher.metrics[str(results.column)], color=GREY, linestyle="--")
         remark += " The dashed line is the teacher."
     yield "seeds", f"Every seed, with the mean and its 95 % interval.{remark}", figure
 
@@ -97,7 +98,7 @@ def _forest(results: Results) -> Drawn:
     if not (rows := rows[:MOST_ROWS]):
         return
     labels = [f"{row['a']} − {row['b']}" for row in rows]
-    figure, axes = _rows(labels, f"difference in {metric_title(results.metric)}")
+    figure, axes = _rows(labels, f"difference in {metric_title(results.column)}")
     axes.axvline(0, color=INK, linewidth=0.8)
     for height, row in enumerate(rows):
         colour = VERDICT_COLOURS.get(row["verdict"], GREY)
@@ -109,15 +110,15 @@ def _forest(results: Results) -> Drawn:
 
 def _curves(results: Results) -> Drawn:
     settings, remark = _leading(results, MOST_CURVES)
-    if not settings:
+    if not any(run.record and run.record.curve for runs in settings.values() for run in runs):
         return
-    metric = "val_tagging_f1" if results.metric.endswith("tagging_f1") else "val_event_f1"
+    metric = "val_tagging_f1" if results.column.metric.endswith("tagging_f1") else "val_event_f1"
     figure = Figure((WIDTH_INCHES, 3.2))
     axes = figure.subplots()
     lines = []
     for runs in settings.values():
         by_epoch: dict[float, dict[Hashable, float | None]] = defaultdict(dict)
-        for slot, record in runs:
+        for slot, record in ((run.slot, run.record) for run in runs):
             for point in record.curve if record and record.status == "finished" else ():
                 if metric in point:
                     by_epoch[point["epoch"]][slot.seed] = point[metric]
@@ -133,7 +134,7 @@ def _curves(results: Results) -> Drawn:
 
 def _search(results: Results) -> Drawn:
     metric, space, finalists = (
-        on_validation(results.metric),
+        results.column.on_validation,
         results.manifest.space,
         results.settings(),
     )

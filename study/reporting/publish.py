@@ -36,7 +36,7 @@ class Published:
 
 
 def study_tables(results: Results) -> list[Table]:
-    verdict_prefix = results.metric.partition("_")[0]
+    verdict_prefix = str(results.column).partition("_")[0]
     prefixes = dict.fromkeys([verdict_prefix, "val"])
     context = data_context(results, verdict_prefix)
     tables = [
@@ -78,5 +78,8 @@ def republish(ledger: Ledger, studies: Sequence[str]) -> list[Published]:
     """From the ledger alone."""
     for study in studies:
         ledger.manifest(study)  # before the lock makes folders for a mistyped --out
-    with ledger.locked(), Mirror(ledger) as mirror:
-        return [publish(Results.load(ledger, study), mirror) for study in studies]
+    published = []
+    for study in studies:
+        with Mirror(ledger, study) as mirror:
+            published.append(publish(Results.load(ledger, study), mirror))
+    return published

@@ -4,8 +4,9 @@ from collections.abc import Mapping
 from typing import Any
 
 from sedcore.errors import counted
-from sedcore.scoring.metrics import METRICS
-from study.ledger.results import Results, Run, on_validation, sample_of
+from study.ledger.names import Column
+from study.ledger.results import Results
+from study.ledger.run import Run, sample_of
 from study.reporting.table import Table
 from study.reporting.wording import (
     NOTHING,
@@ -49,6 +50,8 @@ def sample_table(samples: Mapping[str, Sample], metric: str) -> Table:
 
 def data_context(results: Results, prefix: str) -> str:
     data, split = results.manifest.data, SPLIT_TITLES[prefix]
+    if data is None:
+        return ""
     context = (
         f"Data: {data.name}, {split} split ({coverage(*data.clips[split])}). "
         f"Preset: {results.manifest.preset}."
@@ -65,22 +68,24 @@ def data_context(results: Results, prefix: str) -> str:
 
 def split_table(results: Results, prefix: str) -> Table:
     """The study's metric, with tagging F1 beside it: the mean, and that of the best run."""
-    name = results.metric.partition("_")[2]
-    metric, tagging = f"{prefix}_{name}", f"{prefix}_tagging_f1"
+    name = results.column.metric
+    metric, tagging = Column.parse(f"{prefix}_{name}"), Column.parse(f"{prefix}_tagging_f1")
     body, records = [], []
     for setting, runs in results.settings().items():
         tags = sample_of(runs, tagging)
         best = max(runs, key=lambda run: run.score(metric) or 0.0)
         beside = [mean_and_sd(tags.mean, tags.sd), number(best.score(tagging))]
         body.append([setting, *_cells(sample_of(runs, metric)), *beside])
-        for column in dict.fromkeys(m for run in runs if run.record for m in run.record.metrics):
-            if column.startswith(prefix):
+        for column in dict.fromkeys(m for run in runs for m in run.scores):
+            if column.split == metric.split:
                 summary = _record(sample_of(runs, column))
-                records.append({"setting": setting, "metric": column, **summary})
+                records.append({"setting": setting, "metric": str(column), **summary})
     if teacher := results.manifest.teacher:
         setting = f"teacher (mean of {counted(teacher.members, 'model')})"
         scores = {m: Sample.of({0: x}) for m, x in teacher.metrics.items() if m.startswith(prefix)}
-        body.append([setting, *_cells(scores[metric]), number(scores[tagging].mean), NOTHING])
+        body.append(
+            [setting, *_cells(scores[str(metric)]), number(scores[str(tagging)].mean), NOTHING]
+        )
         records += [{"setting": setting, "metric": m, **_record(s)} for m, s in scores.items()]
     return Table(
         title=f"Scores: {metric_title(metric)}",
@@ -89,23 +94,23 @@ def split_table(results: Results, prefix: str) -> Table:
         caption=f"{data_context(results, prefix)} The last column is the best run's tagging F1.",
         csv_name="settings",
         records=records,
-        is_detail=metric != results.metric,
+        is_detail=metric != results.column,
     )
 
 
 def class_table(results: Results, prefix: str) -> Table:
-    name = results.metric.partition("_")[2]
+    name = results.column.metric
     metric = f"{prefix}_{name if name.endswith('f1') else 'event_f1'}"
 
     def score(run: Run, label: str) -> float | None:
-        return run.record.per_class.get(metric, {}).get(label) if run.record else None
+        return run.per_class(Column.parse(metric)).get(label)
 
     settings = results.settings()
     samples = {
         label: [
             Sample.of({r.slot.seed: score(r, label) for r in runs}) for runs in settings.values()
         ]
-        for label in results.manifest.data.classes
+        for label in (results.manifest.data.classes if results.manifest.data else ())
     }
     return Table(
         title=f"Classes: {metric_title(metric)}",
@@ -123,13 +128,16 @@ def class_table(results: Results, prefix: str) -> Table:
 
 
 def search_table(results: Results) -> Table:
-    metric, finalists = on_validation(results.metric), results.settings()
+    metric, finalists = (
+        Column("validation", results.manifest.metric_of("search")),
+        results.settings(),
+    )
     trials = {name: sample_of(runs, metric) for name, runs in results.settings("search").items()}
     values = {name: runs[0].slot.values for name, runs in results.settings("search").items()}
     ranked = sorted(trials, key=lambda name: -(trials[name].mean or 0.0))
     return Table(
         title="Search",
-        header=["trial", "values", METRICS[metric.partition("_")[2]].title, "finalist"],
+        header=["trial", "values", metric_title(metric), "finalist"],
         body=[
             [
                 name,

@@ -1,11 +1,13 @@
 """Numbers and facts in words."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from sedcore.errors import counted
 from sedcore.scoring.metrics import METRICS
-from study.ledger.manifest import DataSummary
+
+if TYPE_CHECKING:
+    from study.ledger.manifest import DataSummary
 
 NOTHING = "–"
 SPLIT_TITLES = {"val": "validation", "test": "test"}
@@ -27,12 +29,12 @@ def mean_and_sd(mean: float | None, sd: float | None) -> str:
     return number(mean) if sd is None else f"{number(mean)} ± {number(sd)}"
 
 
-def metric_title(column: str) -> str:
+def metric_title(column: object) -> str:
     """`test_event_f1` is 'test event F1'. A column of the user's own keeps its name."""
-    prefix, _, metric = column.partition("_")
+    prefix, _, metric = str(column).partition("_")
     if prefix in SPLIT_TITLES and metric in METRICS:
         return f"{SPLIT_TITLES[prefix]} {METRICS[metric].title}"
-    return column
+    return str(column)
 
 
 def assignments(values: Mapping[str, Any]) -> str:
@@ -45,7 +47,7 @@ def coverage(usable: int, listed: int) -> str:
     return f"{usable:,} of {listed:,} listed clips"
 
 
-def describe_data(data: DataSummary) -> str:
+def describe_data(data: "DataSummary") -> str:
     splits = (
         f"{usable:,} {name}" if usable == listed else f"{usable:,} of {listed:,} {name}"
         for name, (usable, listed) in data.clips.items()

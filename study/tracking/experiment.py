@@ -10,10 +10,10 @@ from typing import Any
 from mlflow import MlflowClient
 from mlflow.entities import Metric, Param
 
-from search_spaces.configs import flatten
 from sedcore.files import digest, file_digest
 from study.ledger.record import RunRecord
-from study.ledger.results import Results, Run, sample_of
+from study.ledger.results import Results
+from study.ledger.run import Run, sample_of
 
 IDENTITY = "sed_study.identity"
 CONTENT = "sed_study.content"
@@ -51,7 +51,7 @@ class Experiment:
                 return
 
     def add_seed(self, run: Run) -> None:
-        slot, record = run
+        slot, record = run.slot, run.record
         if record is None:
             return
         identity, content = digest(slot.stage, slot.setting, record.key), digest(record.ended)
@@ -65,9 +65,9 @@ class Experiment:
             "stage": slot.stage,
             "setting": slot.setting,
             "status": record.status,
-            "record": record.id,
+            "record": str(record.id),
             "code": record.code,
-            "data_fingerprint": record.corpus,
+            "data_fingerprint": record.corpus or "",
             "host": record.host,
             "hardware": record.hardware,
             **{f"version.{package}": version for package, version in record.versions.items()},
@@ -80,7 +80,10 @@ class Experiment:
             self.client.delete_run(self._known.pop(identity)[0])
         name = f"{slot.setting} seed {slot.seed}"
         run_id = self._open(identity, name, tags, ended - int(seconds * 1000))
-        finals = record.metrics | {"seconds": seconds, "best_epoch": record.best_epoch or 0}
+        finals = {str(c): x for c, x in run.scores.items()} | {
+            "seconds": seconds,
+            "best_epoch": record.best_epoch or 0,
+        }
         for metric, by_class in record.per_class.items():
             if metric.endswith("event_f1"):
                 finals |= {f"{metric}/{_plain(label)}": x for label, x in by_class.items()}
@@ -100,7 +103,7 @@ class Experiment:
             for runs in results.settings(stage).values():
                 recorded = [(run, run.record) for run in runs if run.record]
                 summary: dict[str, float] = {}
-                for metric in {name for _, record in recorded for name in record.metrics}:
+                for metric in {name for run in runs for name in run.scores}:
                     sample = sample_of(runs, metric)
                     low, high = sample.interval or (None, None)
                     values = {"mean": sample.mean, "sd": sample.sd, "ci_low": low, "ci_high": high}
@@ -110,9 +113,9 @@ class Experiment:
                     self._write_setting(*recorded[0], summary)
 
         content = digest([file_digest(file) for file in files])
-        identity = digest("report", results.manifest.data.fingerprint, results.manifest.preset)
+        identity = digest("report", results.manifest.preset)
         if not self._is_current(identity, content):
-            tags = {"data": results.manifest.data.name, "preset": results.manifest.preset}
+            tags = {"preset": results.manifest.preset}
             run_id = self._open(identity, "report", tags)
             for file in files:
                 self.client.log_artifact(run_id, str(file))
@@ -123,7 +126,11 @@ class Experiment:
         if not self._is_current(identity, content):
             slot, now = run.slot, int(time.time() * 1000)
             name = f"{slot.setting} (search)" if slot.stage == "search" else slot.setting
-            tags = {"stage": slot.stage, "setting": slot.setting, "data_fingerprint": record.corpus}
+            tags = {
+                "stage": slot.stage,
+                "setting": slot.setting,
+                "data_fingerprint": record.corpus or "",
+            }
             metrics = [Metric(metric, value, now, 0) for metric, value in summary.items()]
             self._close(
                 identity, self._open(identity, name, tags), content, metrics, _params(record)
@@ -162,7 +169,7 @@ class Experiment:
 
 
 def _params(record: RunRecord) -> list[Param]:
-    values = {".".join(keys): value for keys, value in flatten(record.config)}
+    values = record.fields
     # A tuple and the list that it is read back as must give the same text.
     texts = {name: x if isinstance(x, str) else json.dumps(x) for name, x in values.items()}
     return [Param(name, text) for name, text in (texts | {"method": record.method}).items()]

@@ -5,7 +5,9 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
-from study.ledger.results import Results, Run
+from study.execution.watcher import Watcher
+from study.ledger.results import Results
+from study.ledger.run import Run
 from study.ledger.store import Ledger
 from study.tracking.store import artifact_folder, connect, users_uri
 
@@ -13,9 +15,9 @@ if TYPE_CHECKING:
     from study.tracking.experiment import Experiment
 
 
-class Mirror:
-    def __init__(self, ledger: Ledger) -> None:
-        self._ledger = ledger
+class Mirror(Watcher):
+    def __init__(self, ledger: Ledger, study: str) -> None:
+        self._ledger, self._study = ledger, study
         self._writer = ThreadPoolExecutor(1)
         self._experiments: dict[str, Experiment] = {}
         self._error: str | None = None
@@ -25,6 +27,10 @@ class Mirror:
 
     def __exit__(self, *exception: object) -> None:
         self._writer.shutdown(cancel_futures=True)
+
+    def run_ended(self, planned: object, run: Run | None) -> None:
+        if run is not None:
+            self.add(self._study, run)
 
     def add(self, study: str, run: Run) -> None:
         self._writer.submit(self._attempt, study, lambda experiment: experiment.add_seed(run))

@@ -5,8 +5,9 @@ import subprocess
 
 import pytest
 
-from benchmarks.studies import cheap_study, command
-from tests.support.studies import SEARCH, invoke, simulate
+from tests.support.auditing import cheap_study, command
+from tests.support.playing import simulate
+from tests.support.studies import SEARCH, invoke
 
 pytestmark = pytest.mark.slow
 

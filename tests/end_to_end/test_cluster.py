@@ -12,9 +12,9 @@ from pathlib import Path
 import pytest
 import yaml
 
-from benchmarks.soak import diary_lines, wait_until
-from benchmarks.studies import cheap_study, command
+from tests.support.auditing import cheap_study, command
 from tests.support.hosts import Host, connect
+from tests.support.killing import diary_lines, wait_until
 from tests.support.studies import ROOT, TWO_SETTINGS, assert_each_run_once
 
 pytestmark = [

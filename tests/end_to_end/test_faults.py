@@ -7,8 +7,8 @@ import time
 import psutil
 import pytest
 
-from benchmarks.soak import diary_lines, kill_drivers, wait_until
-from benchmarks.studies import cheap_study, command, read_csv, records
+from tests.support.auditing import cheap_study, command, read_csv, records
+from tests.support.killing import diary_lines, kill_drivers, wait_until
 from tests.support.studies import TWO_SETTINGS, assert_each_run_once, call
 
 pytestmark = pytest.mark.slow

@@ -4,8 +4,8 @@ import shutil
 
 import pytest
 
-from benchmarks.studies import read_csv, records
 from study import api
+from tests.support.auditing import read_csv, records
 from tests.support.studies import ROOT, assert_each_run_once, call
 
 SHORT = ["--preset", "quick", "--set", "epochs=3", "--seeds", 2]

@@ -1,8 +1,10 @@
-import importlib
 import subprocess
 import sys
+from pathlib import Path
 
-from sedcore.source_code import own_sources, source_digest
+import pytest
+
+from sedcore.source_code import code_digest, own_sources, source_digest
 
 
 def test_the_digest_follows_the_code_and_not_its_wording(tmp_path):
@@ -18,18 +20,31 @@ def test_the_digest_follows_the_code_and_not_its_wording(tmp_path):
     assert len({plain, *(digest_of(f"def f(x):\n    return {e}\n") for e in others)}) == 7
 
 
-def test_a_modules_sources_are_its_own_imports_and_no_libraries(tmp_path, monkeypatch):
+@pytest.mark.parametrize(
+    ("one", "other"),
+    [
+        ("x[:, 1:]", "x[1:, :]"),
+        ("x[1:]", "x[:1]"),
+        ("f('')", "f(None)"),
+        ("{**a, b: c}", "{b: a, **c}"),
+        ("f(g(), x)", "f(g(x))"),
+        ("def f(*, a=1, b): pass", "def f(*, a, b=1): pass"),
+        ("if a:\n  b()\nc()", "if a:\n  b()\n  c()"),
+    ],
+)
+def test_code_of_another_shape_has_another_digest(one, other):
+    assert code_digest({Path("a.py"): one.encode()}) != code_digest({Path("a.py"): other.encode()})
+
+
+def test_a_modules_sources_are_its_own_imports_and_no_libraries(tmp_path):
     (tmp_path / "kit").mkdir()
     (tmp_path / "kit/__init__.py").touch()
     (tmp_path / "kit/parts.py").write_text("from . import more")
     (tmp_path / "kit/more.py").write_text("import sedcore.errors")
     (tmp_path / "unused.py").touch()
     (tmp_path / "my_method.py").write_text("import numpy\nfrom kit.parts import more")
-    monkeypatch.syspath_prepend(tmp_path)
-    importlib.import_module("my_method")
-    assert {path.as_posix() for path in own_sources("my_method")} == {
+    assert {path.as_posix() for path in own_sources(tmp_path, ["my_method"])} == {
         *("my_method.py", "kit/__init__.py", "kit/parts.py", "kit/more.py"),
-        *("sedcore/__init__.py", "sedcore/errors.py"),
     }
 
 

@@ -4,19 +4,22 @@ import json
 import pyarrow.parquet as pq
 import pytest
 
-from benchmarks.studies import cheap_study
 from sedcore.errors import InputError
 from study.api import load_runs
 from study.errors import StudyError
 from study.ledger import store
 from study.ledger.results import Results
 from study.ledger.store import Ledger
-from tests.support.studies import TWO_SETTINGS, simulate
+from tests.support.auditing import cheap_study
+from tests.support.playing import simulate
+from tests.support.studies import TWO_SETTINGS
 
 
 @pytest.fixture
 def play(tmp_path, corpus_folder):
-    return lambda: simulate(cheap_study(tmp_path, TWO_SETTINGS), corpus_folder, tmp_path / "out")[0]
+    return lambda: (
+        simulate(cheap_study(tmp_path, TWO_SETTINGS), corpus_folder, tmp_path / "out").results
+    )
 
 
 def test_records_read_back_whole_and_form_one_parquet_dataset(play):

@@ -1,15 +1,17 @@
 import shutil
+from functools import partial
 
 import pytest
 
-from benchmarks.studies import cheap_study
 from sedcore.errors import InputError
 from study.errors import StudyError
+from study.ledger.names import Column
 from study.ledger.results import Results
 from study.ledger.store import Ledger
-from study.planning import planner
 from study.reporting.publish import study_tables
-from tests.support.studies import SEARCH, TWO_SETTINGS, simulate
+from tests.support.auditing import cheap_study
+from tests.support.playing import made_up_score, made_up_work, simulate
+from tests.support.studies import SEARCH, TWO_SETTINGS
 
 
 @pytest.fixture
@@ -26,8 +28,8 @@ def chosen(results):
 
 
 def test_a_second_call_trains_nothing(play):
-    assert len(play(SEARCH)[1]) == 4 + 2 * 3
-    assert play(SEARCH)[1] == []
+    assert len(play(SEARCH).trained) == 4 + 2 * 3
+    assert play(SEARCH).trained == []
 
 
 def test_more_seeds_train_only_the_new_ones_and_widen_the_correction(play):
@@ -43,13 +45,16 @@ def test_more_seeds_train_only_the_new_ones_and_widen_the_correction(play):
 
 def test_more_trials_are_distinct_and_the_confirmation_follows_the_new_best(play):
     content = SEARCH | {"search": SEARCH["search"] | {"sampler_seed": 2}}  # leaves room above
-    before, _ = chosen(play(content)[0])
+    before, _ = chosen(play(content).results)
     results, trained = play(content, search__trials=8)
     trials, [finalist, _] = chosen(results)
     assert len({values["quality"] for values in trials.values()}) == 8
     assert trials.items() >= before.items()
     assert not {setting for setting, _ in trained} & {*before, "control"}
-    scores = {n: r[0].score("val_event_f1") for n, r in results.settings("search").items()}
+    scores = {
+        n: r[0].score(Column("validation", "tuned_event_f1"))
+        for n, r in results.settings("search").items()
+    }
     assert finalist == max(scores, key=scores.get) not in before
 
 
@@ -72,15 +77,13 @@ def test_confirmation_seeds_are_shared_and_fresh(play):
     assert not finalist & searched
 
 
-def test_test_scores_change_no_choice(play, monkeypatch):
-    from tests.support import studies
+def test_test_scores_change_no_choice(play):
+    def upended_score(planned, split, metric):
+        score = made_up_score(planned, split, metric)
+        return 1 - score if split == "test" else score
 
     honest, _ = play(SEARCH, out="honest", search__trials=8)
-    score = studies.cheap_score
-    monkeypatch.setattr(
-        studies, "cheap_score", lambda c, s, split: score(c, s, split) * (-1) ** (split == "test")
-    )
-    upended, _ = play(SEARCH, search__trials=8)
+    upended, _ = play(SEARCH, search__trials=8, work=partial(made_up_work, score=upended_score))
     assert chosen(upended) == chosen(honest)
     assert upended.best.slot == honest.best.slot
     assert upended.comparisons[0].verdict != honest.comparisons[0].verdict
@@ -89,7 +92,7 @@ def test_test_scores_change_no_choice(play, monkeypatch):
 def test_a_conditional_field_exists_under_its_choice_alone(play):
     space = {"kind": ["a", "b"], "width": {"low": 1, "high": 50, "when": {"kind": "b"}}}
     space["quality"] = {"low": 0.001, "high": 0.01, "log": True, "one_minus": True}
-    trials, _ = chosen(play(SEARCH | {"search": {"space": space, "trials": 12}})[0])
+    trials, _ = chosen(play(SEARCH | {"search": {"space": space, "trials": 12}}).results)
     assert {(v["kind"], type(v.get("width"))) for v in trials.values()} == {
         ("a", type(None)),
         ("b", int),
@@ -106,16 +109,16 @@ def test_a_small_space_is_used_up_and_not_repeated(play):
 def test_another_study_reuses_a_setting_under_any_name(play):
     play(TWO_SETTINGS)
     other = {"settings": {"same": {"quality": 0.6}, "new": {"quality": 0.7}}, "seeds": 4}
-    assert {setting for setting, _ in play(other, name="other")[1]} == {"new"}
+    assert {setting for setting, _ in play(other, name="other").trained} == {"new"}
 
 
 def test_changed_labels_are_trained_again_and_a_moved_corpus_is_not(play, own_corpus):
     play(TWO_SETTINGS, data=own_corpus)
     moved = shutil.move(own_corpus, own_corpus.with_name("moved"))
-    assert play(TWO_SETTINGS, data=moved)[1] == []
+    assert play(TWO_SETTINGS, data=moved).trained == []
     weak = moved / "metadata/train/weak.tsv"
     weak.write_text(weak.read_text().replace("chirp", "siren", 1))
-    assert len(play(TWO_SETTINGS, data=moved)[1]) == 8
+    assert len(play(TWO_SETTINGS, data=moved).trained) == 8
 
 
 def test_a_study_keeps_its_precision_on_other_hardware(play):
@@ -141,7 +144,7 @@ def test_a_diverged_seed_is_kept_and_gives_no_verdict(play):
     [comparison] = results.comparisons
     assert (comparison.verdict, comparison.result, results.missing) == ("incomplete", None, 0)
     assert "good 3/4" in comparison.note
-    assert play(content)[1] == []
+    assert play(content).trained == []
 
 
 def test_a_failing_seed_is_retried_twice_and_again_by_the_next_call(play):
@@ -149,36 +152,37 @@ def test_a_failing_seed_is_retried_twice_and_again_by_the_next_call(play):
     results, trained = play(content)
     assert (trained.count(("good", 1)), results.missing) == (3, 1)
     assert results.comparisons[0].verdict == "incomplete"
-    assert set(play(content)[1]) == {("good", 1)}
+    assert set(play(content).trained) == {("good", 1)}
 
 
 @pytest.mark.parametrize(("choice", "retrained"), [("accept", 0), ("retrain", 8)])
-def test_changed_code_stops_the_study_until_the_user_chooses(play, monkeypatch, choice, retrained):
+def test_changed_code_stops_the_study_until_the_user_chooses(play, tmp_path, choice, retrained):
     earlier, _ = play(TWO_SETTINGS)
-    monkeypatch.setattr(planner, "code_digest", lambda method: "newer")
+    with (tmp_path / "cheap.py").open("a") as code:
+        code.write("NEWER = True\n")
     with pytest.raises(StudyError, match=r"changed since 8 .* --stale retrain .* --stale accept"):
         play(TWO_SETTINGS)
     assert Results.load(Ledger(earlier.ledger.out), "trial_study").run_rows() == earlier.run_rows()
-    assert len(play(TWO_SETTINGS, stale=choice)[1]) == retrained
-    assert play(TWO_SETTINGS)[1] == []
+    assert len(play(TWO_SETTINGS, stale=choice).trained) == retrained
+    assert play(TWO_SETTINGS).trained == []
 
 
 def test_without_a_test_split_the_scores_are_called_validation(play, own_corpus):
     shutil.rmtree(own_corpus / "metadata/eval")
     shutil.rmtree(own_corpus / "audio/eval")
     results, _ = play(TWO_SETTINGS, data=own_corpus)
-    assert results.comparisons[0].metric == "val_event_f1"
+    assert results.comparisons[0].metric == "val_tuned_event_f1"
     assert "no test split" in study_tables(results)[0].caption
 
 
 def test_an_unknown_study_is_not_in_the_ledger(play):
     with pytest.raises(InputError, match="Did you mean 'trial_study'"):
-        Results.load(play(TWO_SETTINGS)[0].ledger, "trial_stud")
+        Results.load(play(TWO_SETTINGS).results.ledger, "trial_stud")
 
 
 def test_a_search_skips_combinations_that_break_a_rule(play):
     space = {"features.hop_ms": [40, 100], "features.window_ms": [90, 128]}
-    trials, _ = chosen(play(SEARCH | {"search": {"space": space, "trials": 4}})[0])
+    trials, _ = chosen(play(SEARCH | {"search": {"space": space, "trials": 4}}).results)
     assert sorted(tuple(v.values()) for v in trials.values()) == [(40, 90), (40, 128), (100, 128)]
 
 

@@ -6,8 +6,9 @@ import subprocess
 import pytest
 from scipy import stats
 
-from benchmarks.studies import cheap_study, read_csv
-from tests.support.studies import SEARCH, invoke, simulate
+from tests.support.auditing import cheap_study, read_csv
+from tests.support.playing import simulate
+from tests.support.studies import SEARCH, invoke
 
 NAMES = ["a_b & 5%", "<script>", "=1+1", "[x]|$y^\\z{#}~ γ 犬"]
 

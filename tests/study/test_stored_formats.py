@@ -4,9 +4,9 @@ import shutil
 
 import pytest
 
-from benchmarks.studies import read_csv
 from search_spaces.loader import load_study
 from study.api import load_detector
+from tests.support.auditing import read_csv
 from tests.support.corpora import write_noise
 from tests.support.studies import ROOT, invoke
 

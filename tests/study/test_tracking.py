@@ -3,10 +3,11 @@ import socket
 import pytest
 from mlflow import MlflowClient
 
-from benchmarks.studies import cheap_study, mlflow_runs, read_csv
 from study.errors import StudyError
 from study.tracking.store import connect
-from tests.support.studies import TWO_SETTINGS, assert_each_run_once, invoke, simulate
+from tests.support.auditing import cheap_study, mlflow_runs, read_csv
+from tests.support.playing import simulate
+from tests.support.studies import TWO_SETTINGS, assert_each_run_once, invoke
 
 
 @pytest.fixture

@@ -16,7 +16,8 @@ from study.tracking.store import connect
 def cheap_study(folder: Path, content: dict[str, Any], name: str = "trial_study") -> Path:
     """With the trainer beside the file, as a user would have it."""
     folder.mkdir(parents=True, exist_ok=True)
-    shutil.copy(Path(__file__).with_name("cheap.py"), folder)
+    if not (folder / "cheap.py").exists():
+        shutil.copy(Path(__file__).with_name("cheap.py"), folder)
     path = folder / f"{name}.yaml"
     path.write_text(yaml.safe_dump({"method": "cheap:Cheap", **content}, sort_keys=False))
     return path
@@ -32,7 +33,9 @@ def read_csv(path: Path) -> list[dict[str, str]]:
 
 
 def records(out: Path) -> list[RunRecord]:
-    return [RunRecord.read(path) for path in out.glob("ledger/runs/*.parquet")]
+    return [
+        record for path in out.glob("ledger/runs/*.parquet") if (record := RunRecord.read(path))
+    ]
 
 
 def mlflow_runs(out: Path, study: str) -> list[Any]:

@@ -6,7 +6,6 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
 from torch import Tensor, nn
 
 from sedcore.data.windows import Indices
@@ -29,11 +28,6 @@ class CheapConfig(TrainingConfig):
     """A file that gets a line for each epoch trained: quality, seed, epoch and process."""
     diverging_seed: int = -1
     failing_seed: int = -1
-
-
-def cheap_score(config: CheapConfig, seed: int, split: str) -> float:
-    rng = np.random.default_rng([seed, len(split), round(config.quality * 1e6)])
-    return float(rng.normal(config.quality, 0.01))
 
 
 class Cheap(Trainer[CheapConfig]):
@@ -60,4 +54,4 @@ class Cheap(Trainer[CheapConfig]):
         return float("nan") if self.seed == self.config.diverging_seed else 1 / self.epoch
 
     def evaluate(self, split: str, metrics: Sequence[str]) -> Scores:
-        return Scores(dict.fromkeys(metrics, cheap_score(self.config, self.seed, split)))
+        return Scores(dict.fromkeys(metrics, self.config.quality))

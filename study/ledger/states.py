@@ -1,0 +1,69 @@
+"""Each run's state at one moment: what a running study writes down, and `status` shows."""
+
+import json
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, ClassVar, Self
+
+from study.ledger.names import Column
+
+if TYPE_CHECKING:
+    from study.ledger.run import Run
+
+LEAST_SILENCE_SECONDS = 30.0
+FIRST_SILENCE_SECONDS = 600.0
+"""Until the study knows how long its runs usually take between two reports."""
+GAPS_OF_SILENCE = 5
+
+
+@dataclass
+class RunState:
+    stage: str
+    setting: str
+    seed: int
+    state: str
+    epoch: int | None = None
+    epochs: int | None = None
+    score: float | None = None
+    column: str = ""
+    """Always on validation: watching a study shows no test score."""
+    host: str = ""
+    heard: float | None = None
+    """For a run at work, the Unix time of its latest sign of life."""
+    note: str = ""
+
+    @classmethod
+    def of(cls, run: "Run", metric: str) -> Self:
+        slot, record, column = run.slot, run.record, Column("validation", metric)
+        state = cls(slot.stage, slot.setting, slot.seed, run.status, column=str(column))
+        if record:
+            state.score, state.host = run.score(column), record.host
+            state.note = "".join(record.error.strip().splitlines()[-1:]).strip()
+        if record and record.curve:
+            state.epoch, state.epochs = int(record.curve[-1]["epoch"]), record.config.get("epochs")
+        return state
+
+
+@dataclass(frozen=True)
+class States:
+    FILE: ClassVar[str] = "live.json"
+
+    runs: list[RunState]
+    unplanned: int
+    written: float
+    longest_gap: float = 0.0
+    """In seconds, between two signs of life of any one run."""
+
+    def silence(self, run: RunState, now: float) -> float | None:
+        """For how long the run has been silent, if that is unusually long."""
+        limit = FIRST_SILENCE_SECONDS
+        if self.longest_gap and run.state == "training":
+            limit = max(LEAST_SILENCE_SECONDS, GAPS_OF_SILENCE * self.longest_gap)
+        return now - run.heard if run.heard and now - run.heard > limit else None
+
+    def to_json(self) -> str:
+        return json.dumps(vars(self) | {"runs": [vars(run) for run in self.runs]})
+
+    @classmethod
+    def from_json(cls, text: str) -> Self:
+        content = json.loads(text)
+        return cls(**content | {"runs": [RunState(**run) for run in content["runs"]]})

@@ -1,0 +1,139 @@
+"""From the words of a study file to a method, with the user's code as it is right now."""
+
+import shlex
+import sys
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import Any
+
+from sedcore.errors import InputError
+from sedcore.source_code import (
+    Files,
+    import_afresh,
+    import_root,
+    imports_of,
+    is_installed,
+    own_sources,
+)
+from trainables.methods.command import Command
+from trainables.methods.function import Function
+from trainables.methods.method import Method
+
+MAX_CODE_BYTES = 100_000_000
+LARGEST_NAMED_FILE = 10_000_000
+"""A larger file that a command names is taken for data."""
+
+
+def find_method(name: str, home: Path, code: Files) -> Method:
+    """A bundled method, or a class or function from `home` or the working folder."""
+    module = name.rpartition(":" if ":" in name else ".")[0]
+    if not module or module.startswith("sedcore."):
+        return _trainer(name, {})
+    if module == "__main__":
+        raise InputError(f"workers cannot import {name}. Save it in a .py file, and name that.")
+    if not all(part.isidentifier() for part in module.split(".")):
+        raise InputError(f"cannot import {name}. Write module:name, with no folder and no .py.")
+    if (root := import_root(module, [home, Path.cwd()])) is None:
+        raise InputError(
+            f"cannot import {name}: there is no module {module} beside the study file, "
+            "in the working folder or among the installed packages."
+        )
+    files = own_sources(root, [module])
+    try:
+        import_afresh(module, root, files)
+        found = resolve_name(name)
+    except Exception as error:  # importing runs the user's code, which may raise anything
+        raise InputError(f"cannot import {name}: {type(error).__name__}: {error}.") from error
+    if isinstance(found, type) or not callable(found):
+        return _trainer(name, files)
+    return Function.of(name, found, home if is_installed(root) else root, files | code)
+
+
+def _trainer(name: str, files: Files) -> Method:
+    from trainables.methods.trainer import TrainerMethod  # which imports torch
+
+    method = TrainerMethod(name=name, files=files)
+    method.trainer  # noqa: B018  (refuses an unknown name)
+    return method
+
+
+def shipped_files(methods: Sequence[Method]) -> Files:
+    """What workers must be able to import. A program's code travels with each job instead."""
+    return {
+        path: content
+        for method in methods
+        if not isinstance(method, Command | Function) and not _is_from_a_package(method)
+        for path, content in method.files.items()
+    }
+
+
+def _is_from_a_package(method: Method) -> bool:
+    module = sys.modules.get(method.name.rpartition(":" if ":" in method.name else ".")[0])
+    return any(map(is_installed, Path(getattr(module, "__file__", None) or "").parents))
+
+
+def command_method(
+    line: str | Sequence[str], home: Path, template: dict[str, Any] | None, code: Files
+) -> Command:
+    try:
+        words = tuple(shlex.split(line) if isinstance(line, str) else map(str, line))
+    except ValueError as error:
+        raise InputError(f"the command cannot be split into words: {error}.") from None
+    if not words:
+        raise InputError("the command is empty.")
+    if for_a_shell := {"|", "&&", "||", ";", ">", ">>", "<", "2>&1"}.intersection(words):
+        raise InputError(
+            f"no shell reads the command, so {min(for_a_shell)} would reach the program as a word. "
+            "Put the line in a script, and name that."
+        )
+    files = _named_code(words, home) | code
+    return Command(name=shlex.join(words), line=words, home=home, template=template, files=files)
+
+
+def _named_code(words: Sequence[str], home: Path) -> Files:
+    """The files that a command names, and the modules that those import from beside them."""
+    files: Files = {}
+    for before, word in zip(["", *words], words, strict=False):
+        path = Path(word.rpartition("=")[2])
+        if before == "-m" and all(part.isidentifier() for part in word.split(".")):
+            files |= own_sources(home, [f"{word}.__main__"])
+        elif not path.is_absolute() and len(word) < 255 and _is_small_file(home / path):
+            files[path] = (home / path).read_bytes()
+            imported = imports_of(files[path]) if path.suffix == ".py" else ()
+            beside = own_sources(home / path.parent, imported)
+            files |= {path.parent / name: content for name, content in beside.items()}
+    return files
+
+
+def _is_small_file(path: Path) -> bool:
+    return path.is_file() and path.stat().st_size <= LARGEST_NAMED_FILE
+
+
+def listed_code(patterns: Sequence[str], study_file: Path) -> Files:
+    """The files, folders and patterns of `code`, under the study file's folder."""
+    home, files, size = study_file.parent, {}, 0
+    for pattern in patterns:
+        if Path(pattern).is_absolute() or ".." in Path(pattern).parts:
+            raise InputError(f"{pattern} must lie under the study file's folder.")
+        matches = sorted(home.glob(pattern)) if Path(pattern).parts else [home]
+        if not matches:
+            raise InputError(f"nothing in {home} matches {pattern}.")
+        for path in (file for match in matches for file in _files_under(match)):
+            if (size := size + path.stat().st_size) > MAX_CODE_BYTES:
+                raise InputError(
+                    f"the code is over {MAX_CODE_BYTES // 10**6} MB at {path}. Leave out the data."
+                )
+            if path != study_file:
+                files[path.relative_to(home)] = path.read_bytes()
+    return files
+
+
+def _files_under(path: Path) -> Iterator[Path]:
+    """But for hidden files, caches, virtual environments and results."""
+    if path.is_file():
+        yield path
+    elif not ((path / "pyvenv.cfg").exists() or (path / "ledger" / "studies").exists()):
+        for entry in sorted(path.glob("[!.]*")):
+            if entry.name != "__pycache__":
+                yield from _files_under(entry)
