@@ -91,7 +91,7 @@ def _rows(
             continue
         for position, namer in cells:
             if (setting := namer(row)).lower() == "total":
-                raise _is_summary(row, setting)
+                raise summary_error(row, setting)
             yield _run(row, position, states, setting, *_repeat(row, seed, fold), metric)
 
 
@@ -115,7 +115,7 @@ def _seeds_across(
     namer, states = setting_namer(table, chosen, None, repeats, others), state_columns(table)
     for row in table:
         if plain(setting := namer(row)) in SUMMARY_WORDS:
-            raise _is_summary(row, setting)
+            raise summary_error(row, setting)
         for at, kind, number in by_metric[metrics[0]]:
             seed, fold = (_label(row, seeds), number) if kind == "fold" else (number, None)
             yield _run(row, at, states, setting, seed, fold, metrics[0] or "score")
@@ -187,7 +187,7 @@ def _run(
     return Run(setting, seed, fold, state, score, metric, row)
 
 
-def _is_summary(row: Row, setting: str) -> InputError:
+def summary_error(row: Row, setting: str) -> InputError:
     return row.error(
         f"this row looks like a summary of the others. Delete it, or rename '{setting}'."
     )

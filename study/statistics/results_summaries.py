@@ -8,7 +8,7 @@ from sedcore.data.tables import Row, Table, plain
 from sedcore.errors import InputError
 from study.statistics import results_columns as columns
 from study.statistics.results_columns import Chosen, called, cells_at, named, numbered, only
-from study.statistics.results_layouts import score_in
+from study.statistics.results_layouts import score_in, summary_error
 from study.statistics.results_settings import setting_namer
 from study.statistics.run_states import state_columns, state_of
 from study.statistics.samples import Sample
@@ -59,6 +59,8 @@ def _rows(
     others = [at for at in range(len(table.header)) if at not in (mean, sd, *counts)]
     namer, states = setting_namer(table, chosen, None, [], others), state_columns(table)
     for row in table:
+        if (setting := namer(row)).lower() == "total":
+            raise summary_error(row, setting)
         n = row.number_at(counts[0])
         if n < 1 or not n.is_integer():
             raise row.error(f"n must be a whole number of at least 1, got {n:g}.")
@@ -66,7 +68,7 @@ def _rows(
         if state_of(row, states, mean) == "finished":
             centre, spread = _mean_and_sd(row, mean, sd, n)
             sample = Sample(int(n), centre, spread, planned=int(n), are_folds=are_folds)
-        yield Summary(namer(row), sample, metric, row)
+        yield Summary(setting, sample, metric, row)
 
 
 def _mean_and_sd(row: Row, mean: int, sd: int | None, n: float) -> tuple[float, float | None]:

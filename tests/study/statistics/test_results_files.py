@@ -211,6 +211,7 @@ def test_a_loss_is_better_when_lower(compared):
         ("method,F1\nbase,40.2 ± 0.6\nnew,44.4 ± 0.7\n", "needs one column n"),
         ("method,F1 ± SE,n\nbase,40.2 ± 0.6,5\nnew,44.4 ± 0.7,5\n", "holds no standard deviation"),
         ("method,F1,n\nbase,40.2 ± 0.6,5\nnew,44.4,5\n", "line 3: F1 must be like 40.2 ± 0.6"),
+        ("method,F1,n\na,4 ± 1,5\nb,5 ± 1,5\nTotal,,10\n", "line 4: this row looks like a"),
         (SAME_MODEL, "also on line 2 of base/runs.csv.* --setting file"),
         (ONE_EACH | {"new.csv": "seed,f1\n0,.4"}, "accuracy in base.csv, f1 in new.csv"),
         (ONE_EACH | {"new.csv": "fold,accuracy\n0,.4"}, "some settings have folds"),
