@@ -22,7 +22,6 @@ SEED: Names = (
 FOLD: Names = ({"fold", "cvfold", "kfold", "foldid", "foldindex", "testfold"},)
 SCORE: Names = ({"score"}, {"value", "f1", "result", "testeventf1"})
 COUNT: Names = ({"n"}, {"count", "seeds", "nseeds", "numseeds", "runs", "nruns", "folds", "nfolds"})
-MEAN, SD = r"mean|average|avg", r"sd|std|stdev|stddev|standard deviation"
 FILE_NAME = "file"
 
 _TOOL_PREFIX = re.compile(r"(params|metrics|tags(\.mlflow)?|config|summary)[./]|(params|values)_")
@@ -125,18 +124,21 @@ def named(table: Table, name: str, option: str) -> int:
     raise InputError(f"{table.path} has no column '{name}' for {option}. {hint}")
 
 
-def only(table: Table, positions: Sequence[int], option: str, advice: str = "") -> int:
+def absent(table: Table, option: str, advice: str = "") -> InputError:
+    return InputError(
+        f"{table.path} has no column for the {option.lstrip('-')}. Name one with {option}{advice}. "
+        f"Its columns are: {_listed(table, range(len(table.header)))}."
+    )
+
+
+def only(table: Table, positions: Sequence[int], option: str) -> int:
     """The one column for the part that `option` names."""
-    part = option.lstrip("-")
     if not positions:
-        raise InputError(
-            f"{table.path} has no column for the {part}. Name one with {option}{advice}. "
-            f"Its columns are: {_listed(table, range(len(table.header)))}."
-        )
+        raise absent(table, option)
     if len(positions) > 1:
         raise InputError(
-            f"{table.path}: several columns could be the {part}: {_listed(table, positions)}. "
-            f"Choose one with {option}."
+            f"{table.path}: several columns could be the {option.lstrip('-')}: "
+            f"{_listed(table, positions)}. Choose one with {option}."
         )
     return positions[0]
 

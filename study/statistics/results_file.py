@@ -8,8 +8,9 @@ from pathlib import Path
 
 from sedcore.data.tables import Row
 from sedcore.errors import InputError
+from study.statistics.results_cells import Run
 from study.statistics.results_columns import FILE_NAME, Chosen, bare, read_results_table, title
-from study.statistics.results_layouts import Run, runs_in
+from study.statistics.results_layouts import runs_in
 from study.statistics.results_summaries import Summary, summaries_in
 from study.statistics.samples import Sample
 
@@ -24,9 +25,10 @@ def read_samples(paths: Sequence[Path], chosen: Chosen) -> tuple[dict[str, Sampl
         table = read_results_table(path, chosen)
         if not table.records:
             raise InputError(f"{path} has no rows below its header.")
-        summaries += (found := summaries_in(table, chosen))
+        file_name = name if len(paths) > 1 else None
+        summaries += (found := summaries_in(table, chosen, file_name))
         if not found:
-            runs += runs_in(table, chosen, name if len(paths) > 1 else None)
+            runs += runs_in(table, chosen, file_name)
     samples = _samples(runs)
     for setting, sample, _, row in summaries:
         if samples.setdefault(setting, sample) is not sample:

@@ -1,43 +1,20 @@
 """The scores in a table of runs: a row for each run, or a wide sheet either way round."""
 
 import re
-from collections.abc import Hashable, Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
 
-from sedcore.data.tables import Row, Table, from_text_cell, plain
+from sedcore.data.tables import Table, from_text_cell, plain
 from sedcore.errors import InputError
 from study.statistics import results_columns as columns
+from study.statistics.results_cells import Run, label_at, run_at, seed_and_fold, summary_error
 from study.statistics.results_columns import Chosen, called, cells_at, named, numbered, only
-from study.statistics.results_settings import Namer, name_at, setting_columns, setting_namer
-from study.statistics.run_states import State, state_columns, state_of
+from study.statistics.results_settings import Namer, setting_columns, setting_namer
+from study.statistics.run_states import state_columns, state_of
 
-SUMMARY_WORDS = {
-    "total",
-    "sum",
-    "mean",
-    "average",
-    "avg",
-    "sd",
-    "std",
-    "stdev",
-    "meansd",
-    "meanstd",
-}
-SUMMARY_SEEDS = SUMMARY_WORDS | {"all", "min", "max", "median"}
+SUMMARY_WORDS = {"total", "sum", "mean", "average", "avg", "sd", "std", "stdev"}
+SUMMARY_SEEDS = SUMMARY_WORDS | {"meansd", "meanstd", "all", "min", "max", "median"}
 DERIVED_COLUMNS = SUMMARY_SEEDS | {"diff", "difference", "delta", "gain"}
-NO_SEED = "; a column of run names will do, for an unpaired test"
 _NUMBER = re.compile(r"[-−+]?[.,]?\d")
-
-
-class Run(NamedTuple):
-    setting: str
-    seed: Hashable
-    fold: Hashable
-    """None, unless the scores are of a cross-validation."""
-    state: State
-    score: float | None
-    metric: str
-    row: Row
 
 
 def runs_in(table: Table, chosen: Chosen, file_name: str | None) -> Iterator[Run]:
@@ -48,13 +25,13 @@ def runs_in(table: Table, chosen: Chosen, file_name: str | None) -> Iterator[Run
     numbers = [at for at, name in enumerate(table.header) if numbered(name)]
     has_labels = any(re.search(r"\d", cell) for at in repeats for cell in cells_at(table, at))
     if len(numbers) > 1 and not has_labels:
-        return _seeds_across(table, chosen, numbers, None)
+        return _seeds_across(table, chosen, file_name, numbers, None)
     if len(numbers) > 1 and not folds and all("fold" in table.header[at].lower() for at in numbers):
-        return _seeds_across(table, chosen, numbers, only(table, seeds, "--seed"))
+        return _seeds_across(table, chosen, file_name, numbers, only(table, seeds, "--seed"))
     if not repeats and _first_column_counts_runs(table):
         seeds = repeats = [0]
     if not repeats:
-        only(table, [], "--seed", NO_SEED)
+        raise columns.absent(table, "--seed", "; a column of run names gives an unpaired test")
     fold = only(table, folds, "--seed") if folds else None
     seed = only(table, seeds, "--seed") if set(seeds) - {fold} else None
     others = [
@@ -68,12 +45,6 @@ def runs_in(table: Table, chosen: Chosen, file_name: str | None) -> Iterator[Run
     score = _score_column(table, chosen, others)
     namer = setting_namer(table, chosen, file_name, repeats, [at for at in others if at != score])
     return _rows(table, seed, fold, [(score, namer)], columns.title(table.header[score]))
-
-
-def score_in(row: Row, text: str, position: int) -> float:
-    """A spreadsheet saves 0.4 as 40% once the cell is formatted so."""
-    number = row.number_in(text.removesuffix("%").strip(), row.table.header[position])
-    return number / 100 if text.endswith("%") else number
 
 
 def _rows(
@@ -92,11 +63,11 @@ def _rows(
         for position, namer in cells:
             if (setting := namer(row)).lower() == "total":
                 raise summary_error(row, setting)
-            yield _run(row, position, states, setting, *_repeat(row, seed, fold), metric)
+            yield run_at(row, position, states, setting, *seed_and_fold(row, seed, fold), metric)
 
 
 def _seeds_across(
-    table: Table, chosen: Chosen, numbers: list[int], seeds: int | None
+    table: Table, chosen: Chosen, file_name: str | None, numbers: list[int], seeds: int | None
 ) -> Iterator[Run]:
     """A column for each seed or fold. Folds may have a row for each of their `seeds`."""
     by_metric: dict[str, list[tuple[int, str, int]]] = {}
@@ -112,13 +83,13 @@ def _seeds_across(
         )
     others = [at for at in range(len(table.header)) if at not in (*numbers, seeds)]
     repeats = [] if seeds is None else [seeds]
-    namer, states = setting_namer(table, chosen, None, repeats, others), state_columns(table)
+    namer, states = setting_namer(table, chosen, file_name, repeats, others), state_columns(table)
     for row in table:
         if plain(setting := namer(row)) in SUMMARY_WORDS:
             raise summary_error(row, setting)
         for at, kind, number in by_metric[metrics[0]]:
-            seed, fold = (_label(row, seeds), number) if kind == "fold" else (number, None)
-            yield _run(row, at, states, setting, seed, fold, metrics[0] or "score")
+            seed, fold = (label_at(row, seeds), number) if kind == "fold" else (number, None)
+            yield run_at(row, at, states, setting, seed, fold, metrics[0] or "score")
 
 
 def _settings_across(
@@ -130,9 +101,12 @@ def _settings_across(
     labels = [tuple(cells[at] for at in repeats) for _, cells in table.records]
     with_numbers = [at for at in others if any(map(_NUMBER.match, cells_at(table, at)))]
     are_metrics = any(columns.is_metric(table.header[at]) for at in others)
-    is_wide = len(with_numbers) > 1 and len(set(labels)) == len(labels) and not are_metrics
+    texts = [cells_at(table, at) for at in others if at not in with_numbers]
+    has_groups = any(all(cells) and 1 < len(set(cells)) < len(cells) for cells in texts)
+    if len(with_numbers) < 2 or len(set(labels)) < len(labels) or are_metrics or has_groups:
+        return []
     # A setting whose every run failed has no number. Free text is a column of remarks.
-    return [at for at in others if at in with_numbers or _all_failed(table, at)] if is_wide else []
+    return [at for at in others if at in with_numbers or _all_failed(table, at)]
 
 
 def _all_failed(table: Table, position: int) -> bool:
@@ -160,34 +134,3 @@ def _score_column(table: Table, chosen: Chosen, others: list[int]) -> int:
     logged = [at for at in left if table.header[at].startswith(("metrics.", "values_"))]
     metrics = [at for at in left if columns.is_metric(table.header[at])]
     return only(table, called(table, columns.SCORE) or logged or metrics or left, "--score")
-
-
-def _repeat(row: Row, seed: int | None, fold: int | None) -> tuple[Hashable, Hashable]:
-    """The row's seed and fold. 'fold 2' is a fold under any heading."""
-    if seed is None or fold is not None:
-        return _label(row, seed), _label(row, fold)
-    parts = numbered(row.cells[seed])
-    return (None, parts[1]) if parts and parts[0] == "fold" else (_label(row, seed), None)
-
-
-def _label(row: Row, position: int | None) -> Hashable:
-    """1, 01, 1.0 and 'seed 1' are one seed."""
-    if position is None:
-        return None
-    text = name_at(row, position)
-    parts = numbered(re.sub(r"(?<=\d)[.,]0*$", "", text))
-    return parts[1] if parts and not parts[2] and text[0] != "-" else text
-
-
-def _run(
-    row: Row, at: int, states: list[int], setting: str, seed: Hashable, fold: Hashable, metric: str
-) -> Run:
-    state = state_of(row, states, at)
-    score = score_in(row, row.cells[at], at) if state == "finished" else None
-    return Run(setting, seed, fold, state, score, metric, row)
-
-
-def summary_error(row: Row, setting: str) -> InputError:
-    return row.error(
-        f"this row looks like a summary of the others. Delete it, or rename '{setting}'."
-    )

@@ -59,7 +59,10 @@ def _guessed(
     counts = {at: len(set(cells_at(table, at))) for at in {*candidates, *others}}
     if not repeats:  # a row for each setting
         own = [at for at in candidates if counts[at] == rows]
-        return [only(table, own[:1] or candidates[:1] or others[:1], "--setting")]
+        worded = [at for at in others if not "".join(cells_at(table, at)).isdecimal()]
+        if may_lack and rows == 1 and not candidates:
+            return []
+        return [only(table, (own or candidates or worded or others)[:1], "--setting")]
     groupings = {_grouping(table, at): at for at in candidates[::-1] if 1 < counts[at] < rows}
     if groupings:
         return [only(table, sorted(groupings.values()), "--setting")]

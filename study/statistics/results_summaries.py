@@ -7,12 +7,14 @@ from typing import NamedTuple
 from sedcore.data.tables import Row, Table, plain
 from sedcore.errors import InputError
 from study.statistics import results_columns as columns
+from study.statistics.results_cells import score_in, summary_error
 from study.statistics.results_columns import Chosen, called, cells_at, named, numbered, only
-from study.statistics.results_layouts import score_in, summary_error
 from study.statistics.results_settings import setting_namer
 from study.statistics.run_states import state_columns, state_of
 from study.statistics.samples import Sample
 
+_MEAN = re.compile(r"(?<![a-z])(mean|average|avg)(?![a-z])", re.IGNORECASE)
+_SD = re.compile(r"(?<![a-z])(standard.deviation|std?\W*dev|std|sd)(?![a-z])", re.IGNORECASE)
 _MEAN_AND_SD = re.compile(r"\$?([^$]+?)[ $]*(?:±|\+/?[-−]|\\pm|\()[ $]*([\d.,e%\s-]+?)\)?\$?")
 _NOT_AN_SD = re.compile(r"\b(se|sem|stderr|ci|standard error|interval)\b", re.IGNORECASE)
 
@@ -24,40 +26,53 @@ class Summary(NamedTuple):
     row: Row
 
 
-def summaries_in(table: Table, chosen: Chosen) -> list[Summary]:
-    """None if the table has the runs themselves, which allow a paired test."""
+def summaries_in(table: Table, chosen: Chosen, file_name: str | None) -> list[Summary]:
+    """There are none if the table has the runs themselves, which allow a paired test."""
     has_runs = sum(bool(numbered(name)) for name in table.header) > 1
     if has_runs or chosen.seed or called(table, [*columns.SEED, *columns.FOLD]):
         return []
-    means, sds = _by_metric(table, columns.MEAN), _by_metric(table, columns.SD)
-    pairs = {means[metric]: (sds[metric], metric) for metric in means if metric in sds}
-    joined = [
-        at for at in range(len(table.header)) if any(_split(cell) for cell in cells_at(table, at))
-    ]
-    if not (pairs or joined):
+    if not (found := _means(table)):
         return []
-    found = [*pairs] or joined
     if chosen.score:
-        found = [at for at in pairs if plain(pairs[at][1]) == plain(chosen.score)]
-    mean = only(table, found or [named(table, chosen.score or "", "--score")], "--score")
-    heading = table.header[mean]
-    sd, metric = pairs.get(
-        mean, (None, re.sub(rf"(?i)\(?({columns.MEAN})\W*({columns.SD})\)?", "", heading))
-    )
-    if sd is None and _NOT_AN_SD.search(heading):
+        of_metric = [at for at in found if plain(_metric(table.header[at])) == plain(chosen.score)]
+        mean = only(table, of_metric or [named(table, chosen.score, "--score")], "--score")
+    else:
+        mean = only(table, [*found], "--score")
+    if found.get(mean) is None and _NOT_AN_SD.search(heading := table.header[mean]):
         raise InputError(f"{table.path}: '{heading}' holds no standard deviation. Give mean ± sd.")
-    return list(_rows(table, chosen, mean, sd, metric.strip() or "score"))
+    return list(_rows(table, chosen, file_name, mean, found.get(mean)))
+
+
+def _means(table: Table) -> dict[int, int | None]:
+    """The columns of means, each with that of its sd, or None if its cells hold both."""
+    headings = list(enumerate(table.header))
+    sds = {plain(_metric(name)): at for at, name in headings if _SD.search(name)}
+    found: dict[int, int | None] = {}
+    for at, name in headings:
+        metric = plain(_metric(name))
+        if any(map(_split, cells_at(table, at))):
+            found[at] = None
+        elif metric in sds and not _SD.search(name) and (metric or _MEAN.search(name)):
+            found[at] = sds[metric]
+    if not found and "" in sds:  # as in "F1, sd"
+        return {at: sds[""] for at, name in headings if columns.is_metric(name)}
+    return found
+
+
+def _metric(heading: str) -> str:
+    """'f1' for 'f1_mean', 'Std. dev. f1' and 'f1 (mean ± sd)'."""
+    return _SD.sub("", _MEAN.sub("", heading)).strip(" _.±+/-()")
 
 
 def _rows(
-    table: Table, chosen: Chosen, mean: int, sd: int | None, metric: str
+    table: Table, chosen: Chosen, file_name: str | None, mean: int, sd: int | None
 ) -> Iterator[Summary]:
     counts = called(table, columns.COUNT)
     if len(counts) != 1:
         raise InputError(f"{table.path} needs one column n, for the number of seeds in each mean.")
     are_folds = "fold" in table.header[counts[0]].lower()
     others = [at for at in range(len(table.header)) if at not in (mean, sd, *counts)]
-    namer, states = setting_namer(table, chosen, None, [], others), state_columns(table)
+    namer, states = setting_namer(table, chosen, file_name, [], others), state_columns(table)
     for row in table:
         if (setting := namer(row)).lower() == "total":
             raise summary_error(row, setting)
@@ -68,7 +83,7 @@ def _rows(
         if state_of(row, states, mean) == "finished":
             centre, spread = _mean_and_sd(row, mean, sd, n)
             sample = Sample(int(n), centre, spread, planned=int(n), are_folds=are_folds)
-        yield Summary(setting, sample, metric, row)
+        yield Summary(setting, sample, _metric(table.header[mean]) or "score", row)
 
 
 def _mean_and_sd(row: Row, mean: int, sd: int | None, n: float) -> tuple[float, float | None]:
@@ -90,16 +105,3 @@ def _split(text: str) -> tuple[str, str] | None:
         return None
     mean, sd = (part.strip().removesuffix("%") + "%" * ("%" in text) for part in match.groups())
     return mean, sd
-
-
-def _by_metric(table: Table, statistic: str) -> dict[str, int]:
-    """'f1_mean' and 'Mean F1' are under 'f1', and 'mean' under ''."""
-    found = {}
-    for at, name in enumerate(table.header):
-        words = re.sub(
-            r"[\W_]+", " ", name.lower().replace("std. dev", "sd").replace("std dev", "sd")
-        )
-        metric, count = re.subn(rf"\b({statistic})\b", "", words, count=1)
-        if count:
-            found["_".join(metric.split())] = at
-    return found

@@ -106,6 +106,8 @@ def test_every_form_gives_the_paired_test(compared, form):
         ("method;F1 (mean ± sd);seeds\nbase;40,2+/-0,6;5\nnew;44,4 +- 0,7;5\n", []),
         ("System,F1,n\nbase,$40.2 \\pm 0.6$,5\nnew,44.4 (0.7),5\n", []),
         ("arch,ER,F1,n\nbase,1±2,40.2±0.6,5\nnew,1±2,44.4±0.7,5\n", ["--score", "F1"]),
+        (",arch,F1,Std. Dev.,n\n0,base,40.2,0.6,5\n1,new,44.4,0.7,5\n", []),
+        ({"base.csv": "mean,sd,n\n40.2,0.6,5", "new.csv": "mean,sd,n\n44.4,0.7,5"}, []),
         ("model,count,f1_mean,f1_std\nbase,5,40.2,0.6\nnew,5,44.4,0.7\n", []),
     ],
 )
@@ -212,6 +214,7 @@ def test_a_loss_is_better_when_lower(compared):
         ("method,F1 ± SE,n\nbase,40.2 ± 0.6,5\nnew,44.4 ± 0.7,5\n", "holds no standard deviation"),
         ("method,F1,n\nbase,40.2 ± 0.6,5\nnew,44.4,5\n", "line 3: F1 must be like 40.2 ± 0.6"),
         ("method,F1,n\na,4 ± 1,5\nb,5 ± 1,5\nTotal,,10\n", "line 4: this row looks like a"),
+        (table("arch,seed,got,cost", "{name},{i},{x},{i}"), "Choose one with --score"),
         (SAME_MODEL, "also on line 2 of base/runs.csv.* --setting file"),
         (ONE_EACH | {"new.csv": "seed,f1\n0,.4"}, "accuracy in base.csv, f1 in new.csv"),
         (ONE_EACH | {"new.csv": "fold,accuracy\n0,.4"}, "some settings have folds"),
