@@ -25,6 +25,7 @@ RECORDINGS = 6
 STUDY = """\
 method: weak_only
 settings: {base: {}, slow: {learning_rate: 0.0003}}
+config: {epochs: 3}
 seeds: 2
 """
 
