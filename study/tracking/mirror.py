@@ -35,7 +35,7 @@ class Mirror(Watcher):
     def add(self, study: str, run: Run) -> None:
         self._writer.submit(self._attempt, study, lambda experiment: experiment.add_seed(run))
 
-    def complete(self, results: Results, files: Sequence[Path]) -> str | None:
+    def complete(self, results: Results, files: Sequence[Path], answer: str = "") -> str | None:
         """Adds whatever MLflow lacks, and waits. Returns what went wrong, if anything did."""
         study = results.manifest.name
         self._writer.submit(self._forget_error)
