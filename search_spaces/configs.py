@@ -4,15 +4,14 @@ import re
 from collections.abc import Callable, Mapping
 from dataclasses import fields, is_dataclass, replace
 from functools import cache
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from pydantic import TypeAdapter, ValidationError
 from pydantic_core import ErrorDetails
 
 from sedcore.errors import FieldError, InputError, nearest
-from sedcore.mappings import flatten
+from sedcore.mappings import field_types, flatten
 
-T = TypeVar("T")
 SCIENTIFIC = re.compile(r"[-+]?\d+(\.\d*)?[eE][-+]?\d+")
 """YAML reads 1e-3 as text."""
 
@@ -51,14 +50,14 @@ def build_fields(types: Mapping[str, Any], values: Layer) -> dict[str, Any]:
     return built
 
 
-def build_config(config_type: type[T], types: Mapping[str, Any], values: Layer) -> T:
+def build_config(config_type: Any, values: Layer) -> Any:
+    types = field_types(config_type)
     typed = {}
     for name, given in values.items():
         if name not in types:
             raise unknown_field(name, given, types)
         typed[name] = Given(_typed(name, given, types[name]), given.place)
-    config: T = _replaced(config_type(), typed, prefix="")
-    return config
+    return _replaced(config_type(), typed, prefix="")
 
 
 @cache

@@ -75,7 +75,7 @@ class SettingBuilder:
             preset = layer(
                 trainer.quick if self.source.preset == "quick" else {}, lambda *_: "quick"
             )
-            config = build_config(trainer.config_type, method.field_types, preset | values)
+            config = build_config(trainer.config_type, preset | values)
         shown = {field: values.get(field, given).value for field, given in own.items()}
         return Setting(name, method, config, shown)
 

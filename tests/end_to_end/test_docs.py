@@ -12,7 +12,7 @@ import pytest
 import soundfile
 
 from search_spaces import schema
-from search_spaces.configs import field_types
+from sedcore.mappings import field_types
 from sedcore.mixing.synthesis import SAMPLE_RATE, SOUNDS, ambience
 from sedcore.training.methods import METHODS, trainer_class
 from tests.support.corpora import tiny_corpus, write_noise

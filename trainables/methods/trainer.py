@@ -3,15 +3,14 @@
 import time
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import asdict, dataclass, fields, is_dataclass
-from functools import cache
-from typing import Any, get_type_hints
+from dataclasses import asdict, dataclass
+from typing import Any
 
 from sedcore.assessing import Assessment, assess
 from sedcore.data.corpus import Corpus
 from sedcore.files import as_json
 from sedcore.hardware import describe
-from sedcore.mappings import flat
+from sedcore.mappings import field_types, flat
 from sedcore.model_file import deserialise, serialise
 from sedcore.model_header import with_decoders
 from sedcore.scoring.metrics import STANDARD_METRICS
@@ -101,20 +100,6 @@ class TrainerMethod(Method):
         detector = deserialise(job.product, ready_device(job.threads))
         found = assess(detector, job.corpus, job.splits, job.metrics, job.decoders)
         return Outcome(status="finished", scores=found.scores, decoders=found.decoders)
-
-
-@cache
-def field_types(config_type: Any) -> dict[str, Any]:
-    """The type of every field, nested ones included, by dotted name."""
-    types: dict[str, Any] = {}
-    hints = get_type_hints(config_type)
-    for field in fields(config_type):
-        if is_dataclass(hint := hints[field.name]):
-            inner = field_types(hints[field.name])
-            types |= {f"{field.name}.{name}": kind for name, kind in inner.items()}
-        else:
-            types[field.name] = hint
-    return types
 
 
 def _epochs(trainer: Trainer[Any], job: Training) -> Reports:
