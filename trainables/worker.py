@@ -10,12 +10,9 @@ from importlib import metadata
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from trainables.shipping import shipped_folder
-
 if TYPE_CHECKING:
     import torch
 
-__all__ = ["fetch", "package_versions", "program_environment", "ready_device", "shipped_folder"]
 
 USERS_PYTHONPATH = "SED_STUDY_USERS_PYTHONPATH"
 """A private Ray runs with a PYTHONPATH of ours. A user's program gets theirs back."""

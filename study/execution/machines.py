@@ -32,9 +32,6 @@ class Machines(ExitStack):
         uses_torch: bool = True,
     ) -> None:
         super().__init__()
-        user_files = {
-            k: v.read_bytes() if isinstance(v, Path) else v for k, v in user_files.items()
-        }
         self._user_files, self._warn, self._uses_torch = user_files, warn, uses_torch
         self._job = slurm.Job.current()
         self.cluster = running_cluster(in_slurm_job=bool(self._job))
@@ -84,7 +81,7 @@ class Machines(ExitStack):
         """The nodes that can take jobs now."""
         return [self._this_node] if self.is_local else self._survey.nodes()
 
-    def describe(self, nodes: object = None) -> str:
+    def describe(self) -> str:
         nodes = self.survey()
         size = f"{counted(sum(node.cpus > 0 for node in nodes), 'node')}, {describe(nodes)}"
         if self.cluster:
@@ -92,15 +89,6 @@ class Machines(ExitStack):
         if self._job:
             return f"SLURM job {self._job.id}: {size}"
         return f"this machine: {describe(nodes)} (for a cluster, add --cluster cluster.yaml)"
-
-    def slots(self, allocation: Allocation) -> int:
-        self.connect()
-        return allocation.slots(self.survey())
-
-    def submit(self, task: Callable[..., Any], allocation: Allocation, *arguments: object) -> Any:
-        import ray
-
-        return ray.remote(**allocation.for_ray())(task).remote(allocation.cpus, *arguments)
 
     def pool(self, wanted: "Resources", needs: Needs) -> Pool:
         return Pool(self, wanted, needs)

@@ -25,8 +25,8 @@ import psutil
 from study.execution.capacity import Capacity
 from study.execution.cards import VISIBLE
 from study.execution.ray_internals import start_node
+from study.execution.ray_start import unpack
 from study.execution.slurm import address_towards
-from trainables.shipping import unpack
 from trainables.worker import PRELOAD
 
 LONGEST_TEMPORARY_PATH = 24  # Ray's sockets lie deep below it, and their paths end at 103 bytes

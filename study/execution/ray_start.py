@@ -14,7 +14,6 @@ from sedcore.errors import InputError
 from study.errors import StudyError
 from study.execution.ray_internals import job_without_driver_paths
 from study.execution.signals import handlers_kept
-from trainables.shipping import unpack
 
 QUIET = {
     "RAY_USAGE_STATS_ENABLED": "0",
@@ -30,6 +29,14 @@ QUIET = {
 def package_folders() -> list[Path]:
     root = Path(__file__).parents[2]
     return [root / package for package in ("sedcore", "search_spaces", "trainables", "study")]
+
+
+def unpack(files: Mapping[Path, bytes], folder: Path) -> Path:
+    folder.mkdir(exist_ok=True)
+    for relative, content in files.items():
+        (folder / relative).parent.mkdir(parents=True, exist_ok=True)
+        (folder / relative).write_bytes(content)
+    return folder
 
 
 def running_cluster(*, in_slurm_job: bool = False) -> str | None:
@@ -94,11 +101,8 @@ def joined_ray(address: str, user_files: Mapping[Path, bytes]) -> Iterator[None]
                 )
             yield
             return
-        code = {
-            "working_dir": str(unpack(user_files, Path(scratch))),
-            "py_modules": list(map(str, package_folders())),
-            "excludes": ["__pycache__"],
-        }
+        modules = [*package_folders(), *unpack(user_files, Path(scratch)).iterdir()]
+        code = {"py_modules": list(map(str, modules)), "excludes": ["__pycache__"]}
         with connected(address, runtime_env=code):
             yield
 

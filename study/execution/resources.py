@@ -137,12 +137,8 @@ def describe(nodes: Sequence[Node]) -> str:
     return f"{counted(cpus, 'CPU')}, {counted(gpus, 'GPU')}"
 
 
-def allocate(
-    nodes: Sequence[Node], wanted: "Resources", needs: Needs, corpus: int = 0
-) -> Allocation:
+def allocate(nodes: Sequence[Node], wanted: "Resources", needs: Needs) -> Allocation:
     """On the cards if there are any, unless the study says otherwise."""
-    if isinstance(needs, int):
-        needs = Needs(12 * needs, 12 * needs + corpus)
     on_cards = any(node.gpus for node in nodes) if wanted.gpus is None else wanted.gpus > 0
     allocation = (_on_cards if on_cards else _on_cpus)(nodes, wanted, needs)
     if not allocation.slots(nodes):

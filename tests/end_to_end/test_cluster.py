@@ -3,6 +3,7 @@
 import os
 import random
 import shutil
+import signal
 import subprocess
 import sys
 import sysconfig
@@ -12,6 +13,7 @@ from pathlib import Path
 import pytest
 import yaml
 
+from tests.support import ten_lines
 from tests.support.auditing import cheap_study, command
 from tests.support.hosts import Host, connect
 from tests.support.killing import diary_lines, wait_until
@@ -71,12 +73,37 @@ def test_both_nodes_distil_and_the_results_come_home(cluster):
         worker.run("find", ROOT, "/tmp", "-maxdepth", "1", "-name", "study", "-o", "-name", "data")
         == ""
     )
-    short = ["--seeds", 2, "--set", "epochs=20", "--set", "ensemble.config.epochs=2"]
+    short = ["--seeds", 2, "--set", "epochs=1", "--set", "ensemble.config.epochs=1"]
+    short += ["--set", "ensemble.config.head_start.steps=5"]
     shown = laptop.run(*remotely("distill_ablation", "distilled", *short))
     assert f"Ray cluster at {HEAD}:6379: 2 nodes" in shown
     rows = assert_each_run_once(laptop.tmp / "distilled", "distill_ablation")
     assert {row["host"].split()[-1] for row in rows} == {f"({HEAD})", f"({WORKER})"}
     assert len(list(laptop.tmp.glob("distilled/models/*"))) == len(rows)
+
+
+def test_a_ten_line_script_is_searched_killed_resumed_and_reported(cluster):
+    laptop, head, worker = cluster
+    ten_lines.write_study(laptop.tmp / "my project", "/tmp/runs", seconds=2)
+    study, out = "/tmp/my project/ten_lines.yaml", ["--out", "/tmp/script"]
+    words = command("run", study, "--cluster", "/tmp/cluster.yaml", *out)
+    diaries = head.tmp / "runs", worker.tmp / "runs"
+    quiet = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.DEVNULL)
+    with subprocess.Popen(laptop.command(*words), start_new_session=True, **quiet) as driver:
+        wait_until(lambda: ten_lines.starts(*diaries).total() >= 5 or driver.poll() is not None)
+        os.killpg(driver.pid, signal.SIGKILL)
+    wait_until(lambda: "study.run" not in head.run("sh", "-c", "cat /proc/[0-9]*/cmdline || :"))
+    on_the_head = head.home.glob(".sed-study/work/*/out/ledger/studies/ten_lines")
+    kept = ten_lines.finished(next(on_the_head).parents[2])
+    assert 4 <= len(kept) < ten_lines.RUNS
+
+    laptop.run(*words)
+    assert len(assert_each_run_once(laptop.tmp / "script", "ten_lines")) == ten_lines.RUNS
+    assert all(ten_lines.entries(diary, event="end") for diary in diaries)
+    assert {ten_lines.starts(*diaries)[run] for run in kept} == {1}
+    assert {entry["word"] for entry in ten_lines.entries(*diaries)} == {ten_lines.AWKWARD}
+    assert "better" in laptop.run(*command("report", "ten_lines", *out))
+    assert "12 already done" in laptop.run(*command("run", study, *out))
 
 
 def test_the_head_attaches_with_no_flag_and_outlives_a_dead_node(cluster):

@@ -21,7 +21,7 @@ from study.execution.cards import Card
 from study.execution.machines import Machines
 from study.execution.resources import GB, Needs
 from study.execution.signals import stop_on_sigterm
-from trainables.worker import program_environment, shipped_folder
+from trainables.worker import program_environment
 
 pytestmark = pytest.mark.slow
 
@@ -38,7 +38,7 @@ def test_workers_import_as_the_driver_does_but_for_the_shipped_bytes(tmp_path, m
     (tmp_path / "trainer.py").write_text("VERSION = 'edited since'")
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "path", [str(tmp_path), *sys.path, str(packages)])
-    files = {Path("trainer.py"): b"VERSION = 'shipped'", Path("run.sh"): b"#!/bin/sh\necho ran"}
+    files = {Path("trainer.py"): b"VERSION = 'shipped'"}
 
     def look(threads):
         import pathlib
@@ -46,13 +46,12 @@ def test_workers_import_as_the_driver_does_but_for_the_shipped_bytes(tmp_path, m
         import installed  # noqa: F401
         import trainer
 
-        ran = subprocess.check_output(shipped_folder() / "run.sh")
-        return pathlib.__file__, trainer.VERSION, ran, "wave" in sys.modules
+        return pathlib.__file__, trainer.VERSION, "wave" in sys.modules
 
     with Machines(files, uses_torch=False) as machines:
         machines.start(preload=["wave"])
         standard = str(Path(sysconfig.get_path("stdlib"), "pathlib.py"))
-        assert on_a_worker(machines, look) == (standard, "shipped", b"ran\n", True)
+        assert on_a_worker(machines, look) == (standard, "shipped", True)
 
 
 def test_a_program_gets_the_users_environment_and_ends_with_the_study(monkeypatch):
@@ -61,7 +60,11 @@ def test_a_program_gets_the_users_environment_and_ends_with_the_study(monkeypatc
 
     def start_program(threads):
         program = subprocess.Popen(["sleep", "600"], start_new_session=True)
-        return program_environment(threads), program.pid, shipped_folder()
+        return (
+            program_environment(threads),
+            program.pid,
+            Path(os.environ["PYTHONPATH"].split(os.pathsep)[0]).parent,
+        )
 
     with stop_on_sigterm(), Machines({}, uses_torch=False) as machines:
         handler = signal.getsignal(signal.SIGTERM)

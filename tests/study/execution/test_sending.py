@@ -1,0 +1,57 @@
+import shutil
+import subprocess
+
+import pytest
+
+from search_spaces.loader import load_study
+from search_spaces.source import parse_assignment
+from study.execution.remote import _stored_by
+from study.execution.sending import stage_study
+
+
+def write(root, files):
+    for name, text in files.items():
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        (root / name).write_text(text)
+
+
+def test_a_program_is_the_same_method_on_the_head(tmp_path, monkeypatch):
+    study = """
+        command: python ../train.py {config} {seed} {folder}
+        template: ../confs/default.yaml
+        code: ["*"]
+        settings: {a: {}, b: {opt.lr: 0.1}}
+        metric: f1
+    """
+    files = {
+        "studies/mine.yml": study,
+        "studies/local/helper.py": "x = 1",
+        "train.py": "import net",
+    }
+    write(tmp_path / "lab", files | {"net.py": "y = 2", "confs/default.yaml": "opt: {lr: 0.5}"})
+    here = load_study(
+        tmp_path / "lab/studies/mine.yml", "quick", dict([parse_assignment("seeds=3")])
+    )
+    home, (file, preset, *changes) = stage_study(here, tmp_path / "staged")
+    shutil.copytree(tmp_path / "staged", tmp_path / "head", ignore=shutil.ignore_patterns("*.pyc"))
+    shutil.rmtree(tmp_path / "lab")
+
+    monkeypatch.chdir(tmp_path / "head" / home)
+    given = dict(parse_assignment(change.removeprefix("--set=")) for change in changes)
+    there = load_study(file, preset.removeprefix("--preset="), given)
+    [ours], [theirs] = here.methods, there.methods
+    assert len(ours.files) == 3
+    assert (theirs.identity, theirs.files, there.spec.seeds) == (ours.identity, ours.files, 3)
+
+
+@pytest.mark.skipif(not shutil.which("rsync"), reason="needs rsync")
+@pytest.mark.parametrize("name", ["mine", "my study [2]"])
+def test_the_store_travels_without_locks_reports_or_other_studies(tmp_path, name):
+    travels = {"ledger/runs/a.parquet", "ledger/evaluations/b.zip", "models/a.safetensors"}
+    travels |= {f"ledger/studies/{study}/manifest.json" for study in (name, f"{name}@1")}
+    stays = {f"ledger/studies/{name}/running", "ledger/claims/a", "ledger/runs/.a.parquet.tmp"}
+    stays |= {"ledger/studies/other/manifest.json", f"{name}/report.html", "mlflow.db"}
+    write(tmp_path / "from", dict.fromkeys(travels | stays, ""))
+    target = tmp_path / "to"
+    subprocess.run(["rsync", "-a", *_stored_by(name), f"{tmp_path}/from/", target], check=True)
+    assert {str(f.relative_to(target)) for f in target.rglob("*") if f.is_file()} == travels
