@@ -1,4 +1,4 @@
-"""A study with all the files that it names, as one folder that can be copied to a cluster's head."""
+"""A study with all the files that it names, as one folder to copy to a cluster's head."""
 
 import json
 import os
