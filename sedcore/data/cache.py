@@ -132,6 +132,7 @@ def _extract_to_parts(
 
     unreadable: dict[Path, str] = {}
     part: list[_Entry] = []
+    size = 0
     threads = torch.get_num_threads()
     results = map_in_threads(work, paths, initializer=partial(torch.set_num_threads, 1))
     for done, result in enumerate(track(results, len(paths), "Extracting features"), start=1):
@@ -139,10 +140,10 @@ def _extract_to_parts(
             unreadable[result.path] = result.cause
         else:
             part.append(result)
-        size = sum(entry.frames.nbytes for entry in part)
+            size += result.frames.nbytes
         if part and (len(part) == CLIPS_PER_PART or size >= BYTES_PER_PART or done == len(paths)):
             _write(folder / f"part-{uuid.uuid4().hex}.arrow", part)
-            part = []
+            part, size = [], 0
     torch.set_num_threads(threads)
     return unreadable
 
