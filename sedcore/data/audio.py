@@ -68,9 +68,14 @@ def mono(samples: Samples) -> Samples:
     if channels == 1:
         return samples[:, 0]
     mean: Samples = samples @ np.full(channels, 1 / channels, np.float32)
-    if np.square(mean).sum() >= CANCELLING * np.square(samples).sum() / channels**2:
+    if _energy(mean) >= CANCELLING * _energy(samples) / channels**2:
         return mean
-    return np.ascontiguousarray(samples[:, np.square(samples).sum(axis=0).argmax()])
+    return np.ascontiguousarray(max(samples.T, key=_energy))
+
+
+def _energy(samples: Samples) -> float:
+    flat = samples.reshape(-1)
+    return float(np.einsum("i,i", flat, flat))  # makes no array of squares
 
 
 def read_audio(path: Path, sample_rate: int) -> Samples:

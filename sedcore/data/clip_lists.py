@@ -38,10 +38,6 @@ def read_tagged(path: Path, columns: Chosen | None = None, classes: Collection[s
     return replace(labels, notes=doubtful_note(path, doubtful))
 
 
-def read_tags(path: Path) -> dict[str, set[str]]:
-    return read_tagged(path).tags
-
-
 def read_listed(path: Path, columns: Chosen | None = None) -> Labels:
     """Clips without labels."""
     labels = Labels()

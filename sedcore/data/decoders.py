@@ -69,8 +69,9 @@ def decode(path: Path, report: Report) -> Iterator[Block]:
         if file.frames < 2**48:  # else the length is unknown
             promised = max(promised, file.frames / file.samplerate)
         if not wav.is_stale and _packets_fit(path, file):
-            size = BLOCK_SECONDS * file.samplerate
-            while len(samples := file.read(min(size, file.frames), "float32", always_2d=True)):
+            size, left = BLOCK_SECONDS * file.samplerate, file.frames
+            while len(samples := file.read(min(size, left), "float32", always_2d=True)):
+                left -= len(samples)
                 delivered += len(samples) / file.samplerate
                 yield Block(file.samplerate, samples)
             is_done = delivered > 0

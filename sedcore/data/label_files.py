@@ -61,10 +61,6 @@ def read_labels(
     return replace(labels, notes=notes, is_nameless=is_nameless)
 
 
-def read_events(path: Path, columns: Chosen | None = None) -> dict[str, list[Event]]:
-    return read_labels(path, columns).events
-
-
 def holds_labels(folder: Path, columns: Chosen | None = None) -> bool:
     """Tells a folder of label files from one of frame scores, which have no column of labels."""
     for path in files_under(folder, LABEL_SUFFIXES):

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 import soundfile
 
-from sedcore.data.clip_lists import read_listed, read_tags
+from sedcore.data.clip_lists import read_listed, read_tagged
 from sedcore.data.features import FeatureSettings
-from sedcore.data.label_files import read_events
+from sedcore.data.label_files import read_labels
 from sedcore.data.layout import LATER_RECIPES
 from sedcore.data.listing import list_corpus
 from sedcore.data.loading import load_corpus
@@ -112,10 +112,10 @@ def test_event_lengths_never_come_from_the_test_split(own_corpus):
 
 def test_the_real_label_files(real_data):
     metadata = real_data / "dcase2019/metadata"
-    validation = read_events(metadata / "validation/validation.tsv")
-    assert len(read_tags(metadata / "train/weak.tsv")) == 1578
+    validation = read_labels(metadata / "validation/validation.tsv").events
+    assert len(read_tagged(metadata / "train/weak.tsv").tags) == 1578
     assert len(read_listed(metadata / "train/unlabel_in_domain.tsv").tags) == 14_412
-    assert len(read_events(metadata / "train/synthetic.tsv")) == 2045
+    assert len(read_labels(metadata / "train/synthetic.tsv").events) == 2045
     assert (len(validation), sum(not events for events in validation.values())) == (1168, 15)
 
 

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from sedcore.data.clip_lists import read_tagged
 from sedcore.data.label_columns import parse_columns
-from sedcore.data.label_files import holds_labels, read_events, read_labels
+from sedcore.data.label_files import holds_labels, read_labels
 from sedcore.data.label_formats import WRITERS, label_file, write_label_file
 from sedcore.data.labels import Event, refuse_case_twins
 from sedcore.data.names import match_names
@@ -44,7 +44,7 @@ def saved(tmp_path):
 def test_the_samples_of_users_files(real_data, name, expected):
     if not (folder := real_data.parent / "inputs/labels").is_dir():
         pytest.skip("there are no samples of users' files beside the test data")
-    assert read_events(folder / name) == expected
+    assert read_labels(folder / name).events == expected
 
 
 @pytest.mark.parametrize(
@@ -66,15 +66,15 @@ def test_the_samples_of_users_files(real_data, name, expected):
     ],
 )
 def test_every_format_gives_the_same_event(saved, lines):
-    assert read_events(saved(*lines)) == {"pond": JAY}
+    assert read_labels(saved(*lines)).events == {"pond": JAY}
 
 
 def test_clips_without_events_are_kept(saved):
     headerless = saved("a.wav|park", "pond.wav|park|1.5|4|jay", "b.wav")
-    assert read_events(headerless) == {"a": [], "pond": JAY, "b": []}
+    assert read_labels(headerless).events == {"a": [], "pond": JAY, "b": []}
     birdnet = saved(f"{RAVEN}|Common Name|Begin Path", "1|Spectrogram 1|1|0|3|nocall|a.wav")
-    assert read_events(birdnet) == {"a": []}
-    assert read_events(saved(DCASE)) == {}
+    assert read_labels(birdnet).events == {"a": []}
+    assert read_labels(saved(DCASE)).events == {}
 
 
 def test_doubtful_and_touching_rows_are_noted(saved):
@@ -83,7 +83,7 @@ def test_doubtful_and_touching_rows_are_noted(saved):
     assert labels.events == {"a": [(0, 1, "jay"), (1, 2, "jay")], "b": []}
     assert "1 row with a confidence under 0.5 left out" in labels.notes[0]
     assert "event F1 will mislead" in labels.notes[1]
-    assert read_events(path, parse_columns(["confidence="]))["b"] == [(0, 1, "jay")]
+    assert read_labels(path, parse_columns(["confidence="])).events["b"] == [(0, 1, "jay")]
 
 
 def test_tags_heed_presence_confidence_and_the_known_classes(saved):
@@ -115,21 +115,21 @@ def test_tags_heed_presence_confidence_and_the_known_classes(saved):
 )
 def test_what_could_be_misread_is_refused(saved, lines, message):
     with pytest.raises(InputError, match=message):
-        read_events(saved(*lines))
+        read_labels(saved(*lines))
 
 
 def test_long_events_pass_where_the_header_says_seconds(saved):
     path = saved("onset (s)|offset (s)|label", "500|1300|rain")
-    assert read_events(path) == {"pond": [(500, 1300, "rain")]}
+    assert read_labels(path).events == {"pond": [(500, 1300, "rain")]}
 
 
 def test_chosen_columns_go_before_the_usual_names(saved):
     path = saved("take|t0|t1|label|Who|t0_ms", "a.wav|1.5|4|call|jay|1500")
     columns = parse_columns(["file=take", "onset=t0", "offset=t1", "label=who"])
-    assert read_events(path, columns) == {"a": JAY}
+    assert read_labels(path, columns).events == {"a": JAY}
     assert "no column 'Whom'" in read_labels(path, columns | {"label": "Whom"}).notes[0]
     with pytest.raises(InputError, match="'t0_ms' is in milliseconds"):
-        read_events(path, columns | {"onset": "t0_ms"})
+        read_labels(path, columns | {"onset": "t0_ms"})
     with pytest.raises(InputError, match=r"unknown role 'lable'\. Did you mean 'label'"):
         parse_columns(["lable=Who"])
 
@@ -142,10 +142,15 @@ def test_a_folder_of_label_files_is_one_table(saved, tmp_path):
     saved(name="still.txt")
     saved("Recorded in May.", name="README.txt")
     assert holds_labels(tmp_path)
-    assert read_events(tmp_path) == {"north/dawn": JAY, "south/dawn": JAY, "calm": [], "still": []}
+    assert read_labels(tmp_path).events == {
+        "north/dawn": JAY,
+        "south/dawn": JAY,
+        "calm": [],
+        "still": [],
+    }
     saved("1.5|4.0|jay", name="calm.txt")
     with pytest.raises(InputError, match=r"Both .* label 'calm'"):
-        read_events(tmp_path)
+        read_labels(tmp_path)
 
 
 def test_frame_scores_are_no_labels(saved, tmp_path):
@@ -179,7 +184,7 @@ events = st.builds(
 def test_written_labels_read_back(tmp_path_factory, tool, written):
     folder = tmp_path_factory.mktemp("written")
     write_label_file(label_file(folder, "north/a.1", tool), tool, written, top_hertz=8000)
-    assert read_events(folder) == {"north/a.1": sorted(written)}
+    assert read_labels(folder).events == {"north/a.1": sorted(written)}
 
 
 def test_a_label_file_is_never_overwritten(saved, tmp_path):

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from torch.testing import assert_close
 
-from sedcore.data.clip_lists import read_tags
+from sedcore.data.clip_lists import read_tagged
 from sedcore.models.block import ConvBlock
 from sedcore.models.cnn import PS, PT, Cnn
 from sedcore.models.head import DisentangledAttention, features_per_class
@@ -19,7 +19,7 @@ DCASE_CLIPS_ALONE = [127, 47, 152, 58, 176, 41, 30, 237, 0, 118]
 
 
 def test_the_counts_behind_the_published_sizes_are_those_of_the_real_labels(real_data):
-    tags = list(read_tags(real_data / "dcase2019/metadata/train/weak.tsv").values())
+    tags = list(read_tagged(real_data / "dcase2019/metadata/train/weak.tsv").tags.values())
     assert [tags.count({label}) for label in sorted(set().union(*tags))] == DCASE_CLIPS_ALONE
 
 

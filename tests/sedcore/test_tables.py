@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sedcore.data.clip_lists import read_listed, read_tags
-from sedcore.data.label_files import read_events
+from sedcore.data.clip_lists import read_listed, read_tagged
+from sedcore.data.label_files import read_labels
 from sedcore.data.labels import Event, merge_overlaps
 from sedcore.data.tables import as_text_cell, from_text_cell
 from sedcore.errors import InputError
@@ -41,7 +41,7 @@ def saved(tmp_path):
     ],
 )
 def test_ordinary_ways_of_saving_give_the_clean_result(saved, text):
-    assert read_events(saved(text)) == EVENTS
+    assert read_labels(saved(text)).events == EVENTS
 
 
 @pytest.mark.parametrize(
@@ -62,12 +62,12 @@ def test_ordinary_ways_of_saving_give_the_clean_result(saved, text):
 )
 def test_a_broken_table_names_the_cause(saved, content, message):
     with pytest.raises(InputError, match=message):
-        read_events(saved(content))
+        read_labels(saved(content))
 
 
 def test_tags_are_a_set_over_rows(saved):
     text = "filename\tevent_labels\na.wav\tDog, Cat,Dog\na.wav\tOwl\nb.wav\t\n"
-    assert read_tags(saved(text)) == {"a": {"Dog", "Cat", "Owl"}, "b": set()}
+    assert read_tagged(saved(text)).tags == {"a": {"Dog", "Cat", "Owl"}, "b": set()}
 
 
 def test_a_file_list_keeps_dots_that_are_no_suffix(saved):
@@ -89,9 +89,9 @@ def test_only_events_of_one_class_merge():
 
 
 def test_accents_saved_apart_are_the_same_name(saved):
-    tags = read_tags(
+    tags = read_tagged(
         saved(
             "filename,event_labels\ncafe\u0301.wav,be\u0301be\u0301\ncaf\u00e9.wav,b\u00e9b\u00e9\n"
         )
-    )
+    ).tags
     assert tags == {"caf\u00e9": {"b\u00e9b\u00e9"}}
