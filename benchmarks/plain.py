@@ -12,6 +12,9 @@ from torch import Tensor, nn
 
 from sedcore.models.block import ConvBlock
 from sedcore.models.cnn import Cnn, CnnShape
+from sedcore.models.crnn import Crnn
+from sedcore.models.gated_block import GatedBlock
+from sedcore.training.crnn import CrnnTrainer
 from sedcore.training.distillation import Distillation
 from sedcore.training.guided import GuidedLearning
 from sedcore.training.tagging import TaggingTrainer
@@ -30,11 +33,31 @@ class PlainCnn(Cnn):
                     else nn.Identity()
                 )
                 self.blocks[index] = nn.Sequential(block.conv, block.norm, nn.ReLU(), pool)
-        for weight in self.parameters():
-            weight.data = weight.data.clone(memory_format=torch.contiguous_format)
-        self.blocks.register_forward_pre_hook(
-            lambda _, maps: maps[0].clone(memory_format=torch.contiguous_format)
+        _channels_first(self)
+
+
+def _channels_first(network: Cnn | Crnn) -> None:
+    for weight in network.parameters():
+        weight.data = weight.data.clone(memory_format=torch.contiguous_format)
+    network.blocks.register_forward_pre_hook(
+        lambda _, maps: maps[0].clone(memory_format=torch.contiguous_format)
+    )
+
+
+class PlainGatedBlock(nn.Module):
+    def __init__(self, block: GatedBlock) -> None:
+        super().__init__()
+        self.conv, self.norm, self.gate = block.conv, block.norm, block.gate
+        self.dropout, self.pool = (
+            nn.Dropout(block.dropout),
+            nn.AvgPool2d(block.pool, ceil_mode=True),
         )
+
+    def forward(self, maps: Tensor) -> Tensor:
+        maps = self.norm(self.conv(maps))
+        linear = self.gate(maps.permute(0, 2, 3, 1)).permute(0, 3, 1, 2)
+        pooled: Tensor = self.pool(self.dropout(linear * maps.sigmoid()))
+        return pooled
 
 
 class _Plain(Trainer[Any]):
@@ -53,6 +76,15 @@ class PlainGuided(_PlainTagging, GuidedLearning):
 
 class PlainWeakOnly(_PlainTagging, WeakOnly):
     pass
+
+
+class PlainCrnnTrainer(_Plain, CrnnTrainer):
+    def crnn(self) -> Crnn:
+        network = super().crnn()
+        network.blocks = nn.Sequential(*map(PlainGatedBlock, network.blocks))  # type: ignore[arg-type]
+        network.gru.states = lambda steps: network.gru(steps)[0]  # type: ignore[method-assign]
+        _channels_first(network)
+        return network
 
 
 class PlainDistillation(_Plain, Distillation):

@@ -12,6 +12,7 @@ from sedcore.errors import require
 from sedcore.models.block import ConvBlock
 from sedcore.models.head import DisentangledAttention, features_per_class
 from sedcore.models.network import BandNorm, Logits, Network, at_frame_rate, without_autocast
+from sedcore.models.stacks import require_blocks
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,24 +29,10 @@ class CnnShape:
     """Standard deviation of Gaussian noise on the normalised input, in training."""
 
     def __post_init__(self) -> None:
-        blocks = len(self.channels)
-        for field in ("channels", "kernels", "time_pools", "band_pools"):
-            sizes = getattr(self, field)
-            holds = len(sizes) == blocks > 0 and min(sizes) > 0
-            require(self, field, holds, f"a positive number for each block ({blocks} in channels)")
+        require_blocks(self, "kernels", "time_pools", "band_pools")
         require(self, "kernels", all(kernel % 2 for kernel in self.kernels), "odd")
         require(self, "dropout", 0 <= self.dropout < 1, "at least 0 and below 1")
         require(self, "input_noise", 0 <= self.input_noise < math.inf, "at least 0")
-
-    def activations(self, frames: int, bands: int) -> int:
-        """The values that the convolutions put out for one clip."""
-        total = 0
-        for channels, time, band in zip(
-            self.channels, self.time_pools, self.band_pools, strict=True
-        ):
-            total += channels * frames * bands
-            frames, bands = math.ceil(frames / time), math.ceil(bands / band)
-        return total
 
 
 PS = CnnShape(

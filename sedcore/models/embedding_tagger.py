@@ -4,16 +4,16 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from sedcore.models.network import Logits, Network, attention_over_time, without_autocast
+from sedcore.models.network import BandNorm, Logits, Network, attention_over_time, without_autocast
 
 
 class LayerMix(nn.Module):
-    """A learned mean of an encoder's layers, normalised: (clips, steps, dims)."""
+    """A learned mean of an encoder's layers, behind a batch norm: (clips, steps, dims)."""
 
     def __init__(self, layers: int, dims: int) -> None:
         super().__init__()
         self.weights = nn.Parameter(torch.zeros(layers))
-        self.norm = nn.LayerNorm(dims)
+        self.norm = BandNorm(dims)
 
     def forward(self, embeddings: Tensor) -> Tensor:
         with without_autocast(embeddings.device):

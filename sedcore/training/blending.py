@@ -38,21 +38,21 @@ def mix(batch: Batch, chance: float, gain: float, generator: Generator) -> Batch
         valid=torch.ones_like(batch.valid),
         tags=batch.tags.maximum(batch.tags[partners]),
         frames=labels.maximum(labels[partners]),
-        # Labels do not repeat with a short clip's padding.
-        strong=(whole := batch.strong & batch.valid[:, -1]) & whole[partners],
+        strong=batch.strong & batch.strong[partners],
         embeddings=embeddings,
     )
 
 
-def mixup(batch: Batch, partners: Tensor, weight: float) -> Batch:
-    """Each clip takes this `weight` of its partner: in magnitudes, embeddings and labels alike."""
+def mixup(batch: Batch, partners: Tensor, weights: Tensor) -> Batch:
+    """Each clip takes its weight of its partner: in magnitudes, embeddings and labels alike."""
 
     def blend(values: Tensor) -> Tensor:
-        return values.lerp(values.index_select(0, partners), weight)
+        shares = weights.view(-1, *[1] * (values.ndim - 1))
+        return values.lerp(values.index_select(0, partners), shares)
 
     return batch._replace(
         features=blend(batch.features.exp()).log(),
-        valid=batch.valid & batch.valid[partners],
+        valid=batch.valid | batch.valid[partners],
         tags=blend(batch.tags),
         frames=blend(batch.frames),
         embeddings=None if batch.embeddings is None else blend(batch.embeddings),

@@ -12,9 +12,10 @@ from torch import Tensor, nn
 from sedcore.data.corpus import Corpus, event_frames
 from sedcore.data.gathering import WindowReader, shared_tensor
 from sedcore.data.layout import TRAINING_SPLITS
-from sedcore.data.windows import Indices, Windows
+from sedcore.data.windows import Indices, Windows, fair_share
 from sedcore.errors import InputError
 from sedcore.models.network import Logits
+from sedcore.seeds import stream
 
 
 class Batch(NamedTuple):
@@ -37,12 +38,10 @@ class Batch(NamedTuple):
     labelled_count: int
     """Known to the host, so that a batch can be cut without waiting for a GPU"""
 
-    def cut(self, at: int) -> tuple["Batch", "Batch"]:
-        """The clips before and from this position, of a batch whose labelled clips come first."""
-        first = min(at, self.labelled_count)
-        return self._part(slice(at), first), self._part(
-            slice(at, None), self.labelled_count - first
-        )
+    def cut(self) -> tuple["Batch", "Batch"]:
+        """The labelled and the unlabelled clips, of a batch that has them in that order."""
+        count = self.labelled_count
+        return self._part(slice(count), count), self._part(slice(count, None), 0)
 
     def _part(self, rows: slice, labelled_count: int) -> "Batch":
         parts = {name: v[rows] for name, v in self._asdict().items() if isinstance(v, Tensor)}
@@ -76,7 +75,7 @@ def training_windows(corpus: Corpus) -> tuple[Windows, dict[str, Indices]]:
 
 
 def strong_targets(corpus: Corpus) -> NDArray[np.bool_]:
-    """(windows, frames, classes) for the strong split. An event covers at least one frame."""
+    """(windows, frames, classes) for the strong split. Labels repeat with the padding."""
     if "strong" not in corpus.splits:
         return np.zeros((0, corpus.window, len(corpus.classes)), bool)
     split, windows = corpus.splits["strong"], corpus.windows("strong")
@@ -89,7 +88,7 @@ def strong_targets(corpus: Corpus) -> NDArray[np.bool_]:
             roll[max(frames.start, 0) : frames.stop, corpus.classes.index(event.label)] = True
         for window in range(first, end):
             start, length = windows.start[window] - split.starts[clip], windows.length[window]
-            targets[window, :length] = roll[start : start + length]
+            targets[window] = roll[start + np.arange(corpus.window) % length]
     return targets
 
 
@@ -135,7 +134,7 @@ class TrainingData:
         """With only a random share of any weak recording that is far longer than the rest."""
         if not len(self.weak):
             return pool
-        kept = np.arange(len(self.weak))
+        kept = fair_share(self.windows.clip[self.weak], stream(*name, "fair share"))
         return pool[~np.isin(pool, np.delete(self.weak, kept))]
 
     def batches(self, draws: Sequence[Indices]) -> Iterator[Batch]:

@@ -6,12 +6,13 @@ from typing import Literal
 
 import numpy as np
 import torch
+import torch.nn.functional as F
 from torch import Tensor, nn
 
 from sedcore.data.windows import Indices
 from sedcore.errors import require
 from sedcore.models.cnn import CnnShape
-from sedcore.training.data import Batch, joined
+from sedcore.training.data import Batch, joined, logits_of
 from sedcore.training.head_start import HeadStartConfig, HeadStartTrainer
 from sedcore.training.tagging import QUICK, QUICK_TEACHER, tag_loss
 
@@ -55,13 +56,19 @@ def guided_loss(
     tags: Tensor,
     labelled: Tensor,
     trust: float,
+    *,
     teacher_tags: Tensor,
+    guide: Tensor,
 ) -> Tensor:
-    """Algorithm 1, on both models' clip logits. `teacher_tags` differ from `tags` by mixing."""
+    """Algorithm 1, on both models' clip logits.
+
+    As published, `teacher_tags` are `tags` and `guide` is `teacher`. Mixing changes the first, and
+    a head start takes the second from a pass in eval mode.
+    """
     return (
         tag_loss(student, tags, labelled)
         + tag_loss(teacher, teacher_tags, labelled)
-        + tag_loss(student, pseudo_tags(teacher), ~labelled)
+        + tag_loss(student, pseudo_tags(guide), ~labelled)
         + trust * tag_loss(teacher, pseudo_tags(student), ~labelled)
     )
 
@@ -87,32 +94,36 @@ class GuidedLearning(HeadStartTrainer[GuidedConfig]):
 
     def draws(self) -> list[Indices]:
         draws = super().draws()
-        if self.config.mixing or self.config.head_start.steps:  # PT takes the two kinds apart
+        if self.config.mixing:  # labelled clips first, so that they can be cut off
             return [draw[np.argsort(~self.data.is_labelled[draw], kind="stable")] for draw in draws]
         return draws
 
     def loss(self, batch: Batch) -> Tensor:
-        trust = trust_in_student(self.epoch, self.config.gamma, self.config.start_epoch)
+        config = self.config
         student = self.logits("detector", batch).clip
-        teacher, teacher_tags = self._teach(batch, trust)
-        return guided_loss(student, teacher, batch.tags, batch.labelled, trust, teacher_tags)
+        if config.tagger_is_frozen:
+            labels = torch.where(
+                batch.labelled[:, None], batch.tags, pseudo_tags(self._guide(batch))
+            )
+            return F.binary_cross_entropy_with_logits(student, labels)
+        heard = batch
+        if config.mixing:
+            labelled, unlabelled = batch.cut()
+            heard = joined(self.mixed(labelled), unlabelled)
+        teacher = self.tagger_logits(heard)
+        return guided_loss(
+            student,
+            teacher,
+            batch.tags,
+            batch.labelled,
+            trust_in_student(self.epoch, config.gamma, config.start_epoch),
+            teacher_tags=heard.tags,
+            guide=self._guide(batch)
+            if config.head_start.steps and config.tagger_is_noisy
+            else teacher,
+        )
 
-    def _teach(self, batch: Batch, trust: float) -> tuple[Tensor, Tensor]:
-        """PT's clip logits, and the true tags of the clips as PT heard them."""
-        config, teacher = self.config, self.models["teacher"]
-        if not (config.mixing or config.head_start.steps):
-            return self.logits("teacher", batch).clip, batch.tags
-        labelled, unlabelled = batch.cut(batch.labelled_count)
-        labelled = self.mixed(labelled)
-        tags = torch.cat([labelled.tags, unlabelled.tags])
-        if not config.head_start.steps:
-            return self.logits("teacher", joined(labelled, unlabelled)).clip, tags
-        # A trained PT tags the unlabelled clips in eval mode, where it is at its best. That pass
-        # needs a gradient only once PT trusts the student.
-        logits = []
-        for part, trains in ((labelled, True), (unlabelled, False)):
-            learns = not config.tagger_is_frozen and (trains or trust > 0)
-            teacher.train(learns and trains and len(part.tags) > 1)  # batch norm needs two clips
-            with torch.set_grad_enabled(learns):
-                logits.append(self.logits("teacher", part).clip if len(part.tags) else part.tags)
-        return torch.cat(logits), tags
+    @torch.no_grad()
+    def _guide(self, batch: Batch) -> Tensor:
+        """PT's clip logits without dropout or noise."""
+        return logits_of(self.models["teacher"].eval(), batch).clip

@@ -10,10 +10,11 @@ from dataclasses import asdict, dataclass, field
 from typing import Any, ClassVar, TypeVar
 
 import torch
-from torch import nn
+from torch import Tensor, nn
 
 from sedcore.data.windows import Indices
 from sedcore.errors import require, require_positive
+from sedcore.models.block import ConvBlock
 from sedcore.models.cnn import PT, CnnShape
 from sedcore.models.embedding_tagger import EmbeddingTagger
 from sedcore.seeds import seed_libraries
@@ -72,10 +73,13 @@ class HeadStartConfig(TaggingConfig, EncoderConfig):
         return self.head_start.steps > 0 and self.head_start.rate_after == 0
 
     @property
+    def tagger_is_noisy(self) -> bool:
+        shape = self.tagger_shape
+        return shape is None or shape.dropout > 0 or shape.input_noise > 0
+
+    @property
     def unread_by_tagger(self) -> set[str]:
         unread = set() if self.tagger_shape is self.teacher else fields_under("teacher", self)
-        if self.tagger_shape:
-            unread |= {"encoder"}
         if not self.mixing:
             unread |= {"mixing_chance", "mixing_gain"}
         if not self.head_start.steps:
@@ -144,6 +148,14 @@ class HeadStartTrainer(TaggingTrainer[HeadStartConfigT]):
             return labelled
         return mix(labelled, config.mixing_chance, config.mixing_gain, self._mixing_stream)
 
+    def tagger_logits(self, batch: Batch) -> Tensor:
+        """Clip logits in training. After a head start, batch norm keeps its statistics."""
+        tagger = self.models[self.tagger]
+        if self.config.head_start.steps:
+            for module in tagger.modules():
+                module.training = not isinstance(module, ConvBlock | nn.BatchNorm1d)
+        return logits_of(tagger, batch).clip
+
     def advance(self) -> None:
         if self.config.head_start.steps and not (self.epoch or self._has_started):
             self.train_head_start()
@@ -168,6 +180,9 @@ class HeadStartTrainer(TaggingTrainer[HeadStartConfigT]):
         recipe = self.config.head_start
         seed_libraries(self.seed, "initialisation", "teacher")
         tagger = self.build_tagger().to(self.device)
+        for block in tagger.modules():
+            if isinstance(block, ConvBlock):  # batch norm leaves this bias only rounding errors
+                block.conv.bias.requires_grad_(False)
         optimiser = torch.optim.AdamW(
             tagger.parameters(), weight_decay=recipe.weight_decay, fused=self.can_fuse
         )

@@ -1,11 +1,15 @@
 """What a study asks of a method before any run exists."""
 
+import math
 from abc import ABC
 from collections.abc import Mapping
 from dataclasses import fields
 from typing import Any, ClassVar, Generic, TypeVar
 
+import numpy as np
+
 from sedcore.data.corpus import Corpus
+from sedcore.data.embeddings import GIVEN, Embeddings, Encoder
 from sedcore.errors import InputError
 from sedcore.training.config import EncoderConfig, TrainingConfig
 
@@ -58,13 +62,23 @@ class Method(ABC, Generic[ConfigT]):
 
     @classmethod
     def embedding_values(cls, config: ConfigT, corpus: Corpus) -> int:
-        """In one clip's embeddings. Until the encoder has run, as for 13 layers of 768 at 80 ms."""
+        """In one clip's embeddings."""
         if not cls.encoder_of(config):
             return 0
-        if corpus.embeddings is None:
-            return round(13 * 768 * corpus.window * corpus.features.frame_seconds / 0.08)
-        layers, dims = corpus.embeddings.shape
-        return layers * dims * corpus.embeddings.steps_in(corpus.window)
+        embeddings = expected_embeddings(corpus)
+        return math.prod(embeddings.shape) * embeddings.steps_in(corpus.window)
+
+
+def expected_embeddings(corpus: Corpus) -> Embeddings:
+    """The corpus's own or, until the encoder has run, zeros of the size of AST's."""
+    return corpus.embeddings or Embeddings(
+        encoder=Encoder(GIVEN, "zeros"),
+        vectors=np.zeros((1, 4, 768), np.float16),
+        step_seconds=0.1,
+        edges=np.array([0, 1]),
+        first_frames=np.array([0]),
+        frame_seconds=corpus.features.frame_seconds,
+    )
 
 
 def fields_under(group: str, config: TrainingConfig) -> set[str]:

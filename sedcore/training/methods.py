@@ -11,6 +11,7 @@ METHODS = {
     "guided_learning": "sedcore.training.guided:GuidedLearning",
     "weak_only": "sedcore.training.weak_only:WeakOnly",
     "mean_teacher": "sedcore.training.mean_teacher:MeanTeacher",
+    "crnn": "sedcore.training.crnn:CrnnTrainer",
     "distillation": "sedcore.training.distillation:Distillation",
 }
 

@@ -10,6 +10,7 @@ from torch import Tensor
 from sedcore.data.corpus import Corpus
 from sedcore.data.windows import Indices
 from sedcore.models.cnn import PS, Cnn, CnnShape
+from sedcore.models.stacks import convolved_values
 from sedcore.training.config import QUICK_FEATURES, TrainingConfig
 from sedcore.training.trainer import Trainer
 
@@ -79,5 +80,5 @@ class TaggingTrainer(Trainer[TaggingConfigT]):
     @classmethod
     def activations(cls, config: TaggingConfigT, corpus: Corpus) -> int:
         bands = corpus.features.mel_bands
-        of_cnns = sum(shape.activations(corpus.window, bands) for shape in config.shapes)
+        of_cnns = sum(convolved_values(shape, corpus.window, bands) for shape in config.shapes)
         return of_cnns + cls.embedding_values(config, corpus)

@@ -3,6 +3,7 @@
 import math
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -14,24 +15,26 @@ from sedcore.data.windows import Windows
 from sedcore.training.config import TrainingConfig
 from sedcore.training.data import training_windows
 from sedcore.training.ensemble import EnsemblePredictions
+from sedcore.training.head_start import HeadStartTrainer
+from sedcore.training.method import expected_embeddings
 from sedcore.training.trainer import Trainer
 
 CPU_PROBE_ACTIVATIONS = 30_000_000  # larger batches take no less time a clip
 PROBE_SECONDS = 0.3
-DECODING_SECONDS_PER_CLIP = 0.0002
+PROBE_STEPS = 5
+DECODING_SECONDS_PER_WINDOW = 0.00005
+TUNING_SECONDS_PER_WINDOW = 0.0005
 
 
 def estimate_seconds(
     method: type[Trainer[Any]], config: TrainingConfig, corpus: Corpus, device: torch.device
 ) -> float:
-    ensemble = _undecided_ensemble(corpus) if method.needs_ensemble else None
-    trainer = method(config, corpus, 0, device, ensemble)
+    """Of the epochs and their validations."""
+    trainer = _probe(method, config, corpus, device)
     trainer.epoch = config.epochs
     draws = trainer.draws()
     clips = round(np.mean([len(draw) for draw in draws])) if draws else 0
-    size = max(clips, 2)
-    if device.type == "cpu":
-        size = min(size, max(2, CPU_PROBE_ACTIVATIONS // method.activations(config, corpus)))
+    size = _probe_size(trainer, clips)
 
     def step() -> None:
         for batch in trainer.data.batches([np.resize(draws[0], size)]):
@@ -39,12 +42,59 @@ def estimate_seconds(
 
     training = _seconds(step) / size * clips * len(draws) * config.epochs if draws else 0.0
 
-    windows = {split: corpus.windows(split) for split in HELD_OUT_SPLITS if split in corpus.splits}
-    probe = trainer.data.reader(Windows(*(column[:size] for column in windows["validation"])))
+    validated = math.ceil(config.epochs / config.validate_every)
+    return training + validated * _scoring(trainer, "validation")
+
+
+def scoring_seconds(
+    method: type[Trainer[Any]], config: TrainingConfig, corpus: Corpus, device: torch.device
+) -> float:
+    """Of tuning the kept detector's decoder, and scoring it on the held-out splits."""
+    trainer = _probe(method, config, corpus, device)
+    splits = [split for split in HELD_OUT_SPLITS if split in corpus.splits]
+    tuning = len(corpus.windows("validation").clip) * TUNING_SECONDS_PER_WINDOW
+    return tuning + _scoring(trainer, *splits)
+
+
+def head_start_seconds(
+    method: type[Trainer[Any]], config: TrainingConfig, corpus: Corpus, device: torch.device
+) -> float:
+    if not method.head_start_inputs(config):
+        return 0.0
+    if not isinstance(trainer := _probe(method, config, corpus, device), HeadStartTrainer):
+        return 0.0
+
+    def steps() -> None:
+        next(trainer.head_start_steps(PROBE_STEPS).parameters()).sum().item()
+
+    return float(_seconds(steps) / PROBE_STEPS * trainer.config.head_start.steps)
+
+
+def _probe(
+    method: type[Trainer[Any]], config: TrainingConfig, corpus: Corpus, device: torch.device
+) -> Trainer[Any]:
+    """A trainer with stand-ins for the predictions and embeddings that do not exist yet."""
+    ensemble = _undecided_ensemble(corpus) if method.needs_ensemble else None
+    if method.encoder_of(config):
+        corpus = replace(corpus, embeddings=expected_embeddings(corpus))
+    return method(config, corpus, 0, device, ensemble)
+
+
+def _scoring(trainer: Trainer[Any], *splits: str) -> float:
+    corpus = trainer.corpus
+    size = _probe_size(trainer, trainer.config.batch_size)
+    probe = trainer.data.reader(Windows(*(part[:size] for part in corpus.windows("validation"))))
     per_window = _seconds(lambda: trainer.detector.probabilities(probe)) / len(probe)
-    scored = math.ceil(config.epochs / config.validate_every) * len(windows["validation"].clip)
-    scored += sum(len(of_split.clip) for of_split in windows.values())
-    return training + scored * (per_window + DECODING_SECONDS_PER_CLIP)
+    windows = sum(len(corpus.windows(split).clip) for split in splits)
+    return windows * (per_window + DECODING_SECONDS_PER_WINDOW)
+
+
+def _probe_size(trainer: Trainer[Any], clips: int) -> int:
+    if trainer.device.type == "cpu":
+        clips = min(
+            clips, CPU_PROBE_ACTIVATIONS // trainer.activations(trainer.config, trainer.corpus)
+        )
+    return max(clips, 2)
 
 
 def _seconds(work: Callable[[], object]) -> float:

@@ -46,8 +46,7 @@ class WeakOnly(HeadStartTrainer[WeakOnlyConfig]):
     @classmethod
     def unread_fields(cls, config: WeakOnlyConfig) -> set[str]:
         unread = super().unread_fields(config) | config.unread_by_tagger
-        if config.model == "teacher":
-            unread |= fields_under("student", config)
+        unread |= fields_under("student", config) if config.model == "teacher" else {"encoder"}
         return unread if config.same_budget else unread | {"labelled_share"}
 
     def model_builders(self) -> Mapping[str, Callable[[], nn.Module]]:
@@ -62,6 +61,6 @@ class WeakOnly(HeadStartTrainer[WeakOnlyConfig]):
 
     def loss(self, batch: Batch) -> Tensor:
         batch = self.mixed(batch)
-        logits = self.logits("detector", batch).clip
+        logits = self.tagger_logits(batch)
         share_of_batch = len(logits) / self.config.batch_size
         return tag_loss(logits, batch.tags, batch.labelled) * share_of_batch

@@ -11,9 +11,9 @@ from pathlib import Path
 import pytest
 import torch
 
-from search_spaces.configs import build_config, flatten, layer
+from search_spaces.configs import flatten
 from sedcore.training.methods import METHODS, trainer_class
-from tests.support.random_corpus import random_corpus, random_ensemble
+from tests.support.random_corpus import trainer_on_random_corpus
 
 SHORT = {
     "features": {"sample_rate": 16_000, "window_ms": 128.0, "hop_ms": 80.0, "mel_bands": 12},
@@ -28,6 +28,12 @@ BLOCKS = {"channels": [6, 8], "kernels": [3, 3], "band_pools": [3, 2]}
 PS = SHORT | {"student": BLOCKS | {"time_pools": [1, 1]}}
 BOTH = PS | {"teacher": BLOCKS | {"time_pools": [2, 3]}}
 HEAD_START = {"head_start": {"steps": 4, "batch_size": 4}, "mixing": True}
+CRNN = SHORT | {
+    "network": {"channels": [4, 8], "time_pools": [2, 1], "band_pools": [3, 4], "units": 6},
+    "ramp_epochs": 1,
+    "mixup_alpha": 1.0,
+    "consistency_weight": 20.0,
+}
 LSTM = SHORT | {"units": 8, "generation_epochs": 2, "learning_rate": 0.03}
 CASES = {
     "guided_learning": {
@@ -36,6 +42,8 @@ CASES = {
         "same_shape": PS | {"teacher_architecture": "student", "disentangle": False},
         "head_start": BOTH | HEAD_START | {"gamma": 0.6, "start_epoch": 2},
         "mixing": BOTH | {"mixing": True},
+        "encoder": PS | HEAD_START | {"encoder": "given"},
+        "frozen": BOTH | {"head_start": {"steps": 4, "rate_after": 0}},
     },
     "weak_only": {
         "student": PS,
@@ -43,6 +51,10 @@ CASES = {
         "head_start": BOTH | HEAD_START | {"model": "teacher"},
     },
     "mean_teacher": {"published": PS | {"ramp_epochs": 2, "consistency_weight": 20.0}},
+    "crnn": {
+        "published": CRNN,
+        "encoder": CRNN | {"encoder": "given"},
+    },
     "distillation": {
         "published": LSTM,
         "hard": LSTM | {"order": "hard", "mask": "segment", "augmentation": "standard"},
@@ -58,9 +70,7 @@ def defaults(trainer):
 
 
 def losses(trainer, values):
-    config = build_config(trainer.config_type, layer(values, lambda *_: ""))
-    corpus = random_corpus(config.features)
-    run = trainer(config, corpus, 0, torch.device("cpu"), random_ensemble(corpus))
+    run = trainer_on_random_corpus(trainer, values)
     while not run.finished:
         run.advance()
     return [point["loss"] for point in run.curve]

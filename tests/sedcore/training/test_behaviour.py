@@ -22,7 +22,7 @@ def test_arithmetic_and_defaults_are_those_of_the_behaviour_number(method):
 
 def test_a_loss_that_is_changed_by_a_hundredth_fails_until_the_behaviour_goes_up(monkeypatch):
     loss = guided.guided_loss
-    monkeypatch.setattr(guided, "guided_loss", lambda *arguments: 1.01 * loss(*arguments))
+    monkeypatch.setattr(guided, "guided_loss", lambda *args, **more: 1.01 * loss(*args, **more))
     before, now = stored("guided_learning"), measure("guided_learning", guided.GuidedLearning)
-    assert changes(updated(before, now), now) == list(before["curves"])
+    assert changes(updated(before, now), now) == [c for c in before["curves"] if c != "frozen"]
     assert changes(updated(before, now | {"behaviour": now["behaviour"] + 1}), now) == []

@@ -8,8 +8,9 @@ from torch.testing import assert_close
 from sedcore.data.features import FeatureSettings
 from sedcore.data.listing import list_corpus
 from sedcore.data.loading import load_corpus
+from sedcore.training.averaging import ramp, warmed_up_decay
 from sedcore.training.guided import GuidedConfig, GuidedLearning, guided_loss, trust_in_student
-from sedcore.training.mean_teacher import consistency_loss, ramp, warmed_up_decay
+from sedcore.training.mean_teacher import consistency_loss
 from tests.support.corpora import CPU, quick_trainer, tiny_corpus, trained
 
 # One class. The first clip is labelled 1; the second has no label.
@@ -20,20 +21,24 @@ def logits(*probabilities):
     return torch.tensor(probabilities).logit()[:, None].requires_grad_()
 
 
+def published_loss(student, teacher, trust):
+    return guided_loss(student, teacher, TAGS, LABELLED, trust, teacher_tags=TAGS, guide=teacher)
+
+
 @pytest.mark.parametrize("trust", [0, 0.25, 1])
 def test_each_term_of_the_loss(trust):
     student_on_label, teacher_on_label = -log(0.8), -log(0.6)
     student_on_teachers_tag, teacher_on_students_tag = -log(0.3), -log(1 - 0.9)
     expected = student_on_label + teacher_on_label + student_on_teachers_tag
     expected += trust * teacher_on_students_tag
-    loss = guided_loss(logits(0.8, 0.3), logits(0.6, 0.9), TAGS, LABELLED, trust, TAGS)
+    loss = published_loss(logits(0.8, 0.3), logits(0.6, 0.9), trust)
     assert loss.item() == pytest.approx(expected / 2)
 
 
 @pytest.mark.parametrize("trust", [0, 0.25])
 def test_no_gradient_flows_through_pseudo_labels(trust):
     student, teacher = logits(0.8, 0.3), logits(0.6, 0.9)
-    guided_loss(student, teacher, TAGS, LABELLED, trust, TAGS).backward()
+    published_loss(student, teacher, trust).backward()
     # Cross-entropy's gradient is the probability minus the target, over the batch's size.
     assert_close(student.grad[:, 0], torch.tensor([0.8 - 1, 0.3 - 1]) / 2)
     assert_close(teacher.grad[:, 0], torch.tensor([0.6 - 1, trust * (0.9 - 0)]) / 2)

@@ -1,0 +1,21 @@
+description: Where Guided Learning's gain comes from, at small scale.
+method: guided_learning
+config: {gamma: 1.0}
+
+settings:
+  weak_only: {method: weak_only}
+  weak_mixing: {method: weak_only, mixing: true}
+  gl_published: {head_start.steps: 0, mixing: false}
+  gl_head_start: {head_start.steps: 1200, mixing: true}
+
+seeds: 30
+comparisons:
+  - [weak_mixing, weak_only]
+  - [gl_published, weak_only]
+  - [gl_head_start, weak_only]
+  - [gl_head_start, weak_mixing]
+  - [gl_head_start, gl_published]
+
+presets:
+  quick:
+    seeds: 5
