@@ -11,7 +11,19 @@ settings:
   easy_segment_custom: {order: easy, mask: segment, augmentation: custom}
   easy_none_custom: {order: easy, mask: none, augmentation: custom}
 
+labels:
+  vanilla_kd: Vanilla distillation
+  easy_event_custom: All three techniques
+  hard_event_custom: Harder clips first
+  all_event_custom: No curriculum
+  easy_event_standard: Standard SpecAugment
+  easy_event_none: No augmentation
+  easy_segment_custom: Segment mask
+  easy_none_custom: No mask
+
 seeds: 10
+margin: 0.01
+metric: event_f1 # as the poster decodes
 comparisons:
   - [easy_event_custom, all_event_custom]
   - [hard_event_custom, all_event_custom]

@@ -8,18 +8,25 @@ search:
     segment_buffer_ms: {low: 12, high: 1000, log: true, when: {mask: segment}}
     augmentation: [custom, standard, none]
     learning_rate: {low: 0.0003, high: 0.02, log: true}
-  trials: 40
-  startup_trials: 15
-  round_size: 5
+  trials: 42
+  startup_trials: 18
+  round_size: 6
+  rungs: [6, 12]
   confirm: 2
 
 settings:
   vanilla_kd: {order: all, mask: none, augmentation: none}
 
+labels:
+  vanilla_kd: Vanilla distillation
+
 seeds: 10
+margin: 0.01
 control: vanilla_kd
 
 presets:
   quick:
     seeds: 5
-    search: {trials: 16, startup_trials: 8, round_size: 4}
+    search: {trials: 18, startup_trials: 12}
+  paper:
+    sequential: 5

@@ -11,7 +11,19 @@ settings:
   gl_0.997: {gamma: 0.997}
   gl_0.999_same_shape: {gamma: 0.999, teacher_architecture: student}
 
+labels:
+  mean_teacher: Mean Teacher
+  ps_weak_only: PS, weak labels
+  pt_weak_only: PT, weak labels
+  gl_1: GL, γ = 1
+  gl_0.999: GL, γ = 0.999
+  gl_0.998: GL, γ = 0.998
+  gl_0.997: GL, γ = 0.997
+  gl_0.999_same_shape: GL-0.999*
+
 seeds: 30
+margin: 0.01
+metric: event_f1 # as the paper decodes
 control: ps_weak_only
 
 presets:

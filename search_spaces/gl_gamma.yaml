@@ -14,7 +14,12 @@ settings:
   gamma_1: {gamma: 1.0}
   weak_only: {method: weak_only}
 
+labels:
+  gamma_1: GL, γ = 1
+  weak_only: PS, weak labels
+
 seeds: 30
+margin: 0.01
 comparisons:
   - [best, gamma_1]
   - [best, weak_only]
@@ -24,3 +29,5 @@ presets:
   quick:
     seeds: 5
     search: {trials: 8, startup_trials: 4, round_size: 2}
+  paper:
+    sequential: 5

@@ -8,7 +8,14 @@ settings:
   gl_published: {head_start.steps: 0, mixing: false}
   gl_head_start: {head_start.steps: 1200, mixing: true}
 
+labels:
+  weak_only: PS, weak labels
+  weak_mixing: PS, weak labels and mixing
+  gl_published: GL as published
+  gl_head_start: GL with the head start
+
 seeds: 30
+margin: 0.01
 comparisons:
   - [weak_mixing, weak_only]
   - [gl_published, weak_only]
@@ -19,3 +26,5 @@ comparisons:
 presets:
   quick:
     seeds: 5
+  paper:
+    sequential: 5

@@ -9,7 +9,14 @@ settings:
     mixing: false
     head_start: {steps: 400, learning_rate: 0.003, rate_after: 0}
 
+labels:
+  crnn: CRNN
+  crnn_encoder: CRNN with the encoder
+  weak_only: PS, weak labels
+  gl_encoder: GL, PT on the encoder
+
 seeds: 30
+margin: 0.01
 comparisons:
   - [crnn_encoder, crnn]
   - [gl_encoder, weak_only]
@@ -21,6 +28,7 @@ presets:
       crnn_encoder: {encoder: openai/whisper-tiny}
       gl_encoder: {encoder: openai/whisper-tiny}
   paper:
+    sequential: 5
     settings:
       crnn_encoder: {encoder: MIT/ast-finetuned-audioset-10-10-0.4593}
       gl_encoder: {encoder: MIT/ast-finetuned-audioset-10-10-0.4593, head_start: {steps: 3000}}

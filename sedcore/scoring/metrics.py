@@ -76,7 +76,6 @@ METRICS = {
 }
 STANDARD_METRICS = ("event_f1", "tuned_event_f1", "tagging_f1", "segment_f1")
 """Recorded for every run."""
-ALWAYS_RECORDED = ("event_f1", "tagging_f1", "segment_f1")
 
 
 @dataclass(frozen=True)

@@ -77,7 +77,7 @@ class Distillation(Trainer[DistillationConfig]):
     config_type = DistillationConfig
     quick = QUICK
     needs_unlabeled = True
-    needs_ensemble = needs_teacher = True
+    needs_ensemble = True
     behaviour = 1
 
     def model_builders(self) -> Mapping[str, Callable[[], nn.Module]]:

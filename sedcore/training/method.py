@@ -24,7 +24,6 @@ class Method(ABC, Generic[ConfigT]):
     """Goes up when a bundled method's arithmetic changes, so that its stored runs train again."""
     needs_unlabeled: ClassVar[bool] = False
     needs_ensemble: ClassVar[bool] = False
-    needs_teacher: ClassVar[bool] = False
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()

@@ -14,14 +14,13 @@ from torch import Tensor, nn
 
 from sedcore.assessing import score_split
 from sedcore.data.corpus import Corpus
-from sedcore.data.layout import HELD_OUT_SPLITS
 from sedcore.data.windows import Indices
 from sedcore.detector import Detector
 from sedcore.errors import InputError
 from sedcore.hardware import autocast, resolve_precision
 from sedcore.models.network import Logits, without_autocast
 from sedcore.scoring.decoding import Decoder
-from sedcore.scoring.metrics import ALWAYS_RECORDED, Scores
+from sedcore.scoring.metrics import Scores
 from sedcore.seeds import seed_libraries
 from sedcore.training.checks import checked_loss, checked_network
 from sedcore.training.data import Batch, TrainingData, logits_of
@@ -221,15 +220,6 @@ class Trainer(Method[ConfigT]):
         if self.best is not None:
             network.load_state_dict(self.best.weights)
         return replace(self.detector, network=network)
-
-    def conclude(self) -> dict[str, Scores]:
-        """Goes back to the best weights and scores them. Nothing else reads the test split."""
-        assert self.best is not None, "conclude() comes after the last epoch"
-        self.detector.network.load_state_dict(self.best.weights)
-        metrics = [*ALWAYS_RECORDED, *self.config.extra_metrics]
-        splits = [split for split in HELD_OUT_SPLITS if split in self.corpus.splits]
-        with self._timed("scoring"):
-            return {split: self.evaluate(split, metrics) for split in splits}
 
     def checkpoint(self) -> bytes:
         """The whole state between two epochs. Random streams restart with each epoch."""

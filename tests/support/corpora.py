@@ -6,7 +6,6 @@ import numpy as np
 import soundfile
 import torch
 
-from search_spaces.configs import build_config, layer
 from sedcore.data.features import FeatureSettings
 from sedcore.data.label_formats import label_file, write_label_file
 from sedcore.data.listing import list_corpus
@@ -17,9 +16,8 @@ from sedcore.mixing.settings import MixSettings
 from sedcore.mixing.soundscape import mix_soundscape
 from sedcore.mixing.synthesis import SAMPLE_RATE, SOUNDS
 from sedcore.training.config import QUICK_FEATURES
-from sedcore.training.data import training_windows
 from sedcore.training.methods import trainer_class
-from sedcore.training.teacher import TeacherPredictions
+from tests.support.random_corpus import config_of, random_ensemble
 
 CPU = torch.device("cpu")
 SIZES = {"weak": 24, "unlabeled": 30, "strong": 9, "validation": 12, "test": 12, "seconds": 2.0}
@@ -72,16 +70,8 @@ def quick_trainer(method, corpus, seed=0, device=CPU, **values):
     trainer = trainer_class(method)
     short = {"epochs": 2, "steps_per_epoch": 2, "batch_size": 8, "precision": "float32"}
     short |= {"head_start": {"steps": 3}} if "head_start" in trainer.quick else {}
-    config = build_config(trainer.config_type, layer(trainer.quick | short | values, lambda *_: ""))
-    return trainer(config, corpus, seed, device, random_teacher(corpus))
-
-
-def random_teacher(corpus):
-    shape = len(training_windows(corpus)[0].clip), corpus.window, len(corpus.classes)
-    rng = np.random.default_rng(0)
-    return TeacherPredictions(
-        rng.random(shape[::2], np.float32), rng.random(shape).astype("float16")
-    )
+    config = config_of(trainer, trainer.quick | short | values)
+    return trainer(config, corpus, seed, device, random_ensemble(corpus))
 
 
 def trained(trainer):

@@ -74,9 +74,13 @@ def random_ensemble(corpus):
     )
 
 
+def config_of(trainer, values):
+    return build_config(trainer.config_type, layer(values, lambda *_: ""))
+
+
 def trainer_on_random_corpus(method, values, seed=0, device="cpu", **corpus_changes):
     """`method` is a name or a class, and `values` change the `paper` preset."""
     trainer = trainer_class(method) if isinstance(method, str) else method
-    config = build_config(trainer.config_type, layer(values, lambda *_: ""))
+    config = config_of(trainer, values)
     corpus = random_corpus(config.features, **corpus_changes)
     return trainer(config, corpus, seed, torch.device(device), random_ensemble(corpus))

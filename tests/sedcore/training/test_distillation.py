@@ -7,11 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from torch.testing import assert_close
 
-from sedcore.detector import Decoder
 from sedcore.training.augmentation import class_lengths, place_masks, random_lengths
 from sedcore.training.curriculum import difficulty, select, share_in_use
 from sedcore.training.masking import loss_mask, masked_frame_loss
-from sedcore.training.teacher import combine
 from tests.support.corpora import quick_trainer
 
 
@@ -167,10 +165,3 @@ def test_a_batchs_features_are_those_of_its_targets_clips(corpus):
     start = corpus.splits["strong"].starts[4]
     np.testing.assert_array_equal(batch.features[0], corpus.frames[start : start + 25])
     assert batch.windows.tolist() == [24 + 30 + 4]
-
-
-def test_the_teacher_is_the_plain_mean(corpus):
-    members = [{"training": (np.full((1, 3), p), np.full((1, 2, 3), p / 2))} for p in (0.25, 0.75)]
-    predictions, _ = combine(members, corpus, Decoder.fitted(corpus, 1 / 3), [])
-    assert (predictions.tags == 0.5).all()
-    assert (predictions.frames == 0.25).all()

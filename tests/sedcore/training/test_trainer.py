@@ -4,6 +4,7 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
+from sedcore.assessing import assess
 from sedcore.model_file import serialise
 from sedcore.training.distillation import Distillation
 from sedcore.training.methods import METHODS
@@ -13,8 +14,14 @@ from sedcore.training.trainer import DivergedError
 from tests.support.corpora import CPU, easy_corpus, load, quick_trainer, tiny_corpus, trained
 
 
+def scores_of(trainer):
+    splits = [split for split in ("validation", "test") if split in trainer.corpus.splits]
+    found = assess(trainer.kept_detector(), trainer.corpus, splits, ["event_f1", "tagging_f1"])
+    return {split: scores.per_class for split, scores in found.scores.items()}
+
+
 def outcome(trainer):
-    return trained(trainer).curve, trainer.conclude(), serialise(trainer.detector)
+    return trained(trainer).curve, scores_of(trainer), serialise(trainer.kept_detector())
 
 
 @pytest.mark.parametrize("method", METHODS)
@@ -36,9 +43,10 @@ def test_training_learns_and_keeps_the_best_epoch(tmp_path):
         quick_trainer("guided_learning", corpus, epochs=30, steps_per_epoch=5, validate_every=3)
     )
     validated = [point["val_event_f1"] for point in trainer.curve if "val_event_f1" in point]
-    scores = trainer.conclude()["validation"].overall
+    scores = {k: np.mean(list(of.values())) for k, of in scores_of(trainer)["validation"].items()}
     assert len(validated) == 10
-    assert scores["event_f1"] == max(validated) > 0.1
+    assert scores["event_f1"] == pytest.approx(max(validated))
+    assert max(validated) > 0.1
     assert scores["tagging_f1"] > 0.5
 
 
@@ -55,6 +63,18 @@ def test_scrambled_test_labels_change_nothing_but_test_scores(corpus, own_corpus
         same_model,
     )
     assert scores["test"] != other_scores["test"]
+
+
+def test_taking_the_kept_detector_early_does_not_disturb_the_run(corpus):
+    values = {"epochs": 6, "validate_every": 2}
+    trainer = quick_trainer("weak_only", corpus, **values)
+    trainer.advance()
+    assert serialise(trainer.kept_detector()) == serialise(trainer.detector)  # none is validated
+    trainer.advance()
+    validated = serialise(trainer.detector)
+    trainer.advance()
+    assert serialise(trainer.kept_detector()) == validated != serialise(trainer.detector)
+    assert outcome(trainer) == outcome(quick_trainer("weak_only", corpus, **values))
 
 
 def test_the_learning_rate_decays_after_each_tenth_epoch(corpus):
@@ -76,9 +96,9 @@ def test_a_loss_that_is_no_number_is_divergence(corpus):
 def test_quick_fits_any_class_count_and_clip_length(tmp_path, method, classes, seconds):
     sizes = {"weak": 3, "unlabeled": 2, "strong": 0, "validation": 2, "test": 0}
     corpus = load(tiny_corpus(tmp_path / "odd", classes, seconds=seconds, **sizes))
-    scores = trained(quick_trainer(method, corpus)).conclude()
+    scores = scores_of(trained(quick_trainer(method, corpus)))
     assert list(scores) == ["validation"]
-    assert tuple(scores["validation"].per_class["event_f1"]) == classes
+    assert tuple(scores["validation"]["event_f1"]) == classes
 
 
 @pytest.mark.parametrize("method", METHODS)
@@ -92,7 +112,7 @@ def test_bfloat16_follows_float32(corpus, method):
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
 @pytest.mark.parametrize("method", METHODS)
-def test_a_run_on_cuda_resumes_and_concludes(corpus, method):
+def test_a_run_on_cuda_resumes_and_is_scored(corpus, method):
     first, second = (
         quick_trainer(method, corpus, device=torch.device("cuda"), precision="auto") for _ in "ab"
     )
