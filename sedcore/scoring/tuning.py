@@ -21,8 +21,8 @@ THRESHOLDS = (0.02, 0.05, 0.1, 0.15, 0.2, 0.25, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.
 TAG_THRESHOLDS = (0.0, 0.1, 0.2, 0.35, 0.5, 0.7, 0.9)
 GRID = len(FILTER_SCALES), len(THRESHOLDS), len(TAG_THRESHOLDS)
 FOLDS = 10
-TIE_BREAK = 1e-9
-"""Among equals, the candidate nearest to the published decoding wins."""
+STEP_COST = 0.002
+"""The macro F1 that each step on the grid, away from the published values, has to gain."""
 
 Floats = NDArray[np.float64]
 
@@ -100,7 +100,7 @@ def _best(f1: Floats) -> tuple[Integers, Integers]:
 
     A class's own F1 and the macro average weigh the same, which keeps it off lucky outliers.
     """
-    macro = f1.mean(axis=-2, keepdims=True) - TIE_BREAK * _steps_from_published()
+    macro = f1.mean(axis=-2, keepdims=True) - STEP_COST * _steps_from_published()
     return macro.argmax(axis=-1), (f1 + macro).argmax(axis=-1)
 
 
