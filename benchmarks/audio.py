@@ -12,10 +12,11 @@ from benchmarks.measuring import Figures, apart, own_peak_gb, seconds, side_by_s
 from benchmarks.plain import PlainCnn
 from sedcore.data.cache import cached_features
 from sedcore.data.features import MAGNITUDE_FLOOR, FeatureSettings
-from sedcore.detector import Decoder, Detector
+from sedcore.detector import Detector
 from sedcore.hardware import best_device, keep_freed_memory, resolve_precision
 from sedcore.models.cnn import PS, Cnn
 from sedcore.progress import silently
+from sedcore.scoring.decoding import Decoder
 
 PAPER = FeatureSettings()
 

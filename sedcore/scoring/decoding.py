@@ -12,13 +12,11 @@ from sedcore.data.labels import Seconds
 from sedcore.errors import InputError
 from sedcore.scoring.frame_scores import FrameScores
 from sedcore.scoring.metrics import Findings
-from sedcore.scoring.outputs import Outputs, Probabilities
+from sedcore.scoring.outputs import Outputs
 from sedcore.scoring.spans import Spans, median_filtered, spans_of
 
 if TYPE_CHECKING:
     from sedcore.data.corpus import Corpus
-
-__all__ = ["MEDIAN_SHARE", "THRESHOLD", "Decoder", "Probabilities", "median_window"]
 
 THRESHOLD = 0.5
 MEDIAN_SHARE = 1 / 3
