@@ -56,11 +56,10 @@ def compare(
     Example:
       sed-study compare scores.csv --control baseline
     """
-    from study.reporting.comparison_tables import comparison_tables
+    from study.reporting.comparing import compared_document
     from study.reporting.formats import DOCUMENTS, csv_text
-    from study.reporting.score_tables import sample_table
     from study.statistics.outside import compare_results
-    from study.terminal import print_tables
+    from study.terminal import print_document
 
     if output not in (None, "csv", *DOCUMENTS):
         raise InputError(f"--format must be one of {', '.join(DOCUMENTS)}, csv; got '{output}'.")
@@ -77,20 +76,16 @@ def compare(
         score=score,
     )
     rows = [comparison.as_row() for comparison in compared.comparisons]
-    context = f"Data: {', '.join(dict.fromkeys(file.name for file in files))}."
-    verdicts, *details = comparison_tables(compared.comparisons, compared.protocol, context)
-    tables = [verdicts, sample_table(compared.samples, compared.protocol.metric), *details]
+    document = compared_document(compared, files, control)
     if as_json:
         print(json.dumps(rows, indent=2))
     elif output:
         print(
-            csv_text(rows)
-            if output == "csv"
-            else DOCUMENTS[output](", ".join(file.stem for file in files), tables),
+            csv_text(rows) if output == "csv" else DOCUMENTS[output](document),
             end="",
         )
     else:
-        print_tables(tables)
+        print_document(document)
 
 
 if __name__ == "__main__":

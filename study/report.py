@@ -10,15 +10,23 @@ from study.cli import DEFAULT_OUT, Out, main
 def report(
     study: Annotated[str, Argument(help="The study's name, or its YAML file.")],
     out: Out = DEFAULT_OUT,
+    rows: Annotated[
+        list[str] | None,
+        Option(metavar="A,B", help="Show only these settings, in this order. No p changes."),
+    ] = None,
+    percent: Annotated[
+        bool, Option("--percent", help="Write scores as percentages, but in the CSV files.")
+    ] = False,
     details: Annotated[
-        bool, Option("--details", help="Also print the validation and per-class tables.")
+        bool, Option("--details", help="Also print every trial, class and validation score.")
     ] = False,
 ) -> None:
-    """Write a study's tables and plots again from the ledger, and print the tables.
+    """Write a study's report again from the ledger, and print it. The study may be running.
 
     \b
-    Example:
+    Examples:
       sed-study report gl_gamma --details
+      sed-study report gl_baselines --rows ps_weak_only,gl_0.999 --percent
     """
     from study.ledger.layout import study_name
     from study.ledger.store import Ledger
@@ -26,7 +34,7 @@ def report(
     from study.summary import show_summary
     from study.terminal import say
 
-    [published] = republish(Ledger(out, say), [study_name(study)])
+    [published] = republish(Ledger(out, say), [study_name(study)], rows or (), percent=percent)
     show_summary(published, details=details)
 
 

@@ -1,39 +1,73 @@
-"""How `run` and `report` end: the tables, where the files are, and what to do next."""
+"""How `run` and `report` end: the report, where its files are, and what to do next."""
+
+from dataclasses import replace
 
 from sedcore.errors import counted
 from study.errors import StudyError
+from study.ledger.layout import ARCHIVE_MARK
+from study.ledger.results import Results
 from study.reporting.publish import Published
-from study.reporting.wording import metric_title, number
-from study.terminal import TerminalWatcher, command, print_tables, say
+from study.reporting.table import Table
+from study.reporting.wording import listed
+from study.terminal import TerminalWatcher, command, print_document, say
+
+TRIALS_SHOWN = 5
 
 
 def show_summary(published: Published, *, details: bool = False) -> None:
-    """Raises if runs are missing or MLflow is behind."""
-    results, out = published.results, published.results.ledger.out
-    print_tables([table for table in published.tables if details or not table.is_detail])
+    """Raises if runs are missing that another call could add, or if MLflow is behind."""
+    results, document = published.results, published.document
+    name, out = results.manifest.name, results.ledger.out
+    brief = [_in_brief(table) for table in document.tables if not table.is_detail]
     say("")
-    fact = TerminalWatcher().fact
-    fact("Report", f"{results.folder / 'report.html'}, beside .md, .tex and CSV files")
-    if published.best_model and (best := results.best):
-        metric = results.column.on_validation
-        fact(
-            "Model",
-            f"{published.best_model}: {best.slot.setting}, seed {best.slot.seed}, "
-            f"the best {metric_title(metric)} ({number(best.score(metric))})",
-        )
-    fact("Next", command("ui", out=out))
-    if published.best_model:
-        fact("", command("predict", published.best_model, "RECORDING.wav"))
-
-    if results.missing:
-        errors = [r.record.error for r in results.runs if r.record and r.status == "failed"]
-        cause = f" The first failure:\n{errors[0].strip()}" if errors else ""
+    print_document(document if details else replace(document, tables=brief))
+    say("")
+    _show_facts(published)
+    if results.missing and not published.is_running and _archived_from(name) is None:
         raise StudyError(
             f"The study lacks {counted(results.missing, 'run')}. "
-            f"Run it again to go on; finished runs are kept.{cause}"
+            f"Run it again to go on; finished runs are kept.{_first_failure(results)}"
         )
     if published.tracking_error:
         raise StudyError(
             f"The results are safe, but MLflow could not be written ({published.tracking_error}). "
-            f"To catch up: {command('report', results.manifest.name, out=out)}"
+            f"To catch up: {command('report', name, out=out)}"
         )
+
+
+def _in_brief(table: Table) -> Table:
+    if table.name != "search" or len(table.body) <= TRIALS_SHOWN:
+        return table
+    note = f"The best {TRIALS_SHOWN} of {len(table.body):,} trials. `report --details` prints all."
+    return replace(table, body=table.body[:TRIALS_SHOWN], notes=(note,))
+
+
+def _show_facts(published: Published) -> None:
+    results, offer, watcher = published.results, published.offer, TerminalWatcher()
+    name, out, fact = results.manifest.name, results.ledger.out, watcher.fact
+    fact("Report", f"{results.folder / 'report.html'}, beside .md, .tex and CSV files")
+    if published.best_model:
+        fact("Model", f"{published.best_model}: {offer.run}")
+    if offer.warning:
+        watcher.warn(offer.warning)
+    archives = [study for study in results.ledger.studies() if _archived_from(study) == name]
+    if archives := sorted(archives, key=lambda study: (len(study), study), reverse=True):
+        latest = command("report", archives[0], out=out)
+        fact("Earlier", f"{listed(archives)}, from before the study changed: {latest}")
+    fact(
+        "Next", command("status", name, out=out) if published.is_running else command("ui", out=out)
+    )
+    if published.best_model:
+        fact("", command("predict", published.best_model, "RECORDING.wav"))
+
+
+def _archived_from(study: str) -> str | None:
+    name, mark, number = study.rpartition(ARCHIVE_MARK)
+    return name if mark and number.isdigit() else None
+
+
+def _first_failure(results: Results) -> str:
+    for run in results.runs:
+        if run.record and run.status == "failed" and not run.slot.given_up:
+            return f" The first failure:\n{run.record.error.strip()}"
+    return ""

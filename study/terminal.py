@@ -6,22 +6,20 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TypeVar
 
-from rich import box
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, TextColumn, TimeRemainingColumn
 from rich.progress import Progress as Bar
-from rich.table import Table as RichTable
 from rich.text import Text
 
 from study.execution.progress import Progress
+from study.reporting.console import print_prose, print_table
+from study.reporting.document import Document
 from study.reporting.table import Table
 from study.reporting.wording import duration
 
 T = TypeVar("T")
-VERDICT_STYLES = {"better": "bold green", "worse": "bold red"}
 LOG_EVERY_SECONDS = 15
 SECONDS_BEFORE_AN_ESTIMATE = 5
-CAPTION_WIDTH = 100
 
 
 def _console(*, stderr: bool) -> Console:
@@ -38,18 +36,15 @@ def say(message: str, style: str | None = None) -> None:
 def print_tables(tables: Sequence[Table]) -> None:
     console = _console(stderr=False)
     for table in tables:
-        shown = RichTable(
-            box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0)
-        )
-        for position, title in enumerate(table.header):
-            is_text = position in table.text_columns
-            shown.add_column(title, justify="left" if is_text else "right", overflow="fold")
-        for row in table.body:
-            shown.add_row(*(Text(cell, VERDICT_STYLES.get(cell, "")) for cell in row))
-        console.print(f"\n{table.title}", style="bold")
-        console.print(shown)
-        if table.caption:
-            console.print(table.caption, style="dim", width=min(console.width, CAPTION_WIDTH))
+        print_table(console, table)
+
+
+def print_document(document: Document) -> None:
+    console = _console(stderr=False)
+    print_prose(console, " ".join(document.answer), "bold")
+    for caution in document.cautions:
+        print_prose(console, caution, "yellow")
+    print_tables([part for part in document.parts if isinstance(part, Table)])
 
 
 def print_rows(header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:

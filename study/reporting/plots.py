@@ -1,167 +1,189 @@
 """The report's pictures, as PNG."""
 
-import io
 import warnings
 from collections import defaultdict
-from collections.abc import Hashable, Iterator
-from typing import Any, NamedTuple
+from collections.abc import Hashable, Iterable, Mapping
+from typing import Any
 
 import matplotlib as mpl
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import LogLocator
 
+from study.ledger.names import Column
 from study.ledger.results import Results
-from study.ledger.run import Run, sample_of
-from study.reporting.wording import metric_title
+from study.reporting.document import Picture
+from study.reporting.drawing import (
+    BLUE,
+    GREY,
+    INK,
+    STYLE,
+    WIDTH_INCHES,
+    Drawn,
+    first_of,
+    panels,
+    picture,
+    rows,
+    wrapped,
+)
+from study.reporting.scores import samples_of
+from study.reporting.search_plot import search
+from study.reporting.view import ENSEMBLE_ROW, View
+from study.reporting.wording import metric_title, sentences
 from study.statistics.samples import Sample
 
-STYLE: Any = {
-    "text.parse_math": False,  # a setting's name may hold dollar signs
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-    "font.size": 9,
-    "figure.constrained_layout.use": True,
-}
-BLUE, GREY, INK = "#2166ac", "#8c8c8c", "#222222"
-VERDICT_COLOURS = {"better": BLUE, "worse": "#b2182b"}
-WIDTH_INCHES = 7.0
-MOST_ROWS = 60
+VERDICT_COLOURS = {"better": BLUE, "worse": "#b2182b", "equivalent": "#1b7837"}
+MOST_ROWS = 40
+MOST_PANELS = 9
 MOST_CURVES = 10
+MOST_BANDS = 4
+"""More would hide each other."""
 
 
-class Picture(NamedTuple):
-    name: str
-    caption: str
-    png: bytes
-
-
-def pictures(results: Results) -> list[Picture]:
+def pictures(results: Results, view: View) -> list[Picture]:
     with mpl.rc_context(STYLE), warnings.catch_warnings(action="ignore"):  # of missing glyphs
-        drawn = [*_seeds(results), *_forest(results), *_curves(results), *_search(results)]
-        return [Picture(name, caption, _png(figure)) for name, caption, figure in drawn]
+        plots = _differences, _seeds, _thresholds, _curves, search
+        return [drawn for plot in plots for drawn in plot(results, view)]
 
 
-Drawn = Iterator[tuple[str, str, Figure]]
-
-
-def _png(figure: Figure) -> bytes:
-    figure.savefig(buffer := io.BytesIO(), format="png", dpi=130)
-    return buffer.getvalue()
-
-
-def _rows(labels: list[str], x_label: str) -> tuple[Figure, Axes]:
-    figure = Figure((WIDTH_INCHES, 0.9 + 0.32 * len(labels)))
-    axes = figure.subplots()
-    axes.set_yticks(range(len(labels)), labels)
-    axes.set(ylim=(len(labels) - 0.5, -0.5), xlabel=x_label)
-    axes.grid(axis="x", color="#e6e6e6")
-    axes.set_axisbelow(True)
-    return figure, axes
-
-
-def _leading(results: Results, most: int) -> tuple[dict[str, list[Run]], str]:
-    """The settings that have a score; the best on validation if there are too many to draw."""
-    means = {
-        name: mean
-        for name, runs in results.settings().items()
-        if (mean := sample_of(runs, results.column.on_validation).mean) is not None
-    }
-    kept = sorted(means, key=lambda name: -means[name])[:most]
-    remark = (
-        f" The best {most} of {len(means)} settings on validation." if len(means) > most else ""
-    )
-    return {name: runs for name, runs in results.settings().items() if name in kept}, remark
-
-
-def _seeds(results: Results) -> Drawn:
-    settings, remark = _leading(results, MOST_ROWS)
-    if not settings:
+def _differences(results: Results, view: View) -> Drawn:
+    tested = [c for c in view.comparisons(results.comparisons) if c.result]
+    if not (shown := tested[:MOST_ROWS]):
         return
-    figure, axes = _rows(list(settings), metric_title(results.column))
-    for row, runs in enumerate(settings.values()):
-        sample = sample_of(runs, results.column)
-        heights = row + np.linspace(-0.3, -0.1, sample.n)
-        axes.plot(list(sample.scores.values()), heights, "o", color=BLUE, alpha=0.5, ms=4, mew=0)
-        axes.plot(sample.interval or [], [row + 0.15] * len(sample.interval or []), color=INK)
-        axes.plot(sample.mean or 0.0, row + 0.15, "D", color=INK, ms=4)
-    if teacher := results.manifest.teacher:
-        axes.axvline(teacher.metrics[str(results.column)], color=GREY, linestyle="--")
-        remark += " The dashed line is the teacher."
-    yield "seeds", f"Every seed, with the mean and its 95 % interval.{remark}", figure
-
-
-def _forest(results: Results) -> Drawn:
-    rows = [comparison.as_row() for comparison in results.comparisons if comparison.result]
-    remark = f" The first {MOST_ROWS} of {len(rows)}." if len(rows) > MOST_ROWS else ""
-    if not (rows := rows[:MOST_ROWS]):
-        return
-    labels = [f"{row['a']} − {row['b']}" for row in rows]
-    figure, axes = _rows(labels, f"difference in {metric_title(results.column)}")
+    labels = [f"{view.label(c.a)} − {view.label(c.b)}" for c in shown]
+    figure, axes = rows(labels, view.titled(f"difference in {metric_title(results.column)}"))
     axes.axvline(0, color=INK, linewidth=0.8)
-    for height, row in enumerate(rows):
-        colour = VERDICT_COLOURS.get(row["verdict"], GREY)
-        axes.plot([row["ci_low"], row["ci_high"]], [height, height], color=colour)
-        axes.plot(row["difference"], height, "D", color=colour, ms=5)
-    caption = "Differences with 95 % intervals: blue is better, red worse, grey inconclusive."
-    yield "differences", caption + remark, figure
-
-
-def _curves(results: Results) -> Drawn:
-    settings, remark = _leading(results, MOST_CURVES)
-    if not any(run.record and run.record.curve for runs in settings.values() for run in runs):
-        return
-    metric = "val_tagging_f1" if results.column.metric.endswith("tagging_f1") else "val_event_f1"
-    figure = Figure((WIDTH_INCHES, 3.2))
-    axes = figure.subplots()
-    lines = []
-    for runs in settings.values():
-        by_epoch: dict[float, dict[Hashable, float | None]] = defaultdict(dict)
-        for slot, record in ((run.slot, run.record) for run in runs):
-            for point in record.curve if record and record.status == "finished" else ():
-                if metric in point:
-                    by_epoch[point["epoch"]][slot.seed] = point[metric]
-        samples = [Sample.of(scores) for scores in by_epoch.values()]
-        means = np.array([sample.mean for sample in samples], float)
-        lines += axes.plot(list(by_epoch), means, marker=".")
-        low, high = np.array([sample.interval or (np.nan, np.nan) for sample in samples]).T
-        axes.fill_between(list(by_epoch), low, high, color=lines[-1].get_color(), alpha=0.15, lw=0)
-    axes.set(xlabel="epoch", ylabel=metric_title(metric))
-    figure.legend(lines, list(settings), loc="outside right upper", frameon=False)
-    yield "curves", f"Learning curves: the mean over seeds, with its 95 % interval.{remark}", figure
-
-
-def _search(results: Results) -> Drawn:
-    metric, space, finalists = (
-        results.column.on_validation,
-        results.manifest.space,
-        results.settings(),
+    if margin := view.scale * (results.manifest.protocol.margin or 0):
+        axes.axvspan(-margin, margin, color=VERDICT_COLOURS["equivalent"], alpha=0.1, linewidth=0)
+    for row, c in enumerate(shown):
+        colour = VERDICT_COLOURS.get(c.verdict, GREY)
+        axes.plot(view.scale * np.array(c.interval), [row, row], color=colour)
+        axes.plot(view.scale * np.array(c.difference), row, "D", color=colour, ms=5)
+        beside = axes.get_yaxis_transform()
+        axes.text(1.02, row, c.verdict, color=colour, va="center", transform=beside)
+    caption = sentences(
+        "Each difference in means, with its 95 % interval. The intervals are uncorrected, so one "
+        "can miss zero and still be inconclusive.",
+        "The green band is the margin, within which settings are equivalent." * bool(margin),
+        first_of(len(shown), len(tested), "comparisons"),
     )
-    trials = [
-        (runs[0].slot.values, mean, BLUE if name in finalists else GREY)
-        for name, runs in results.settings("search").items()
-        if (mean := sample_of(runs, metric).mean) is not None
-    ]
-    if not trials:
+    yield picture("differences", "How large the differences are", caption, figure)
+
+
+def _seeds(results: Results, view: View) -> Drawn:
+    samples = samples_of(results, results.column)
+    scored = [name for name in view.in_order(samples) if samples[name].n]
+    if not (shown := scored[:MOST_ROWS]):
         return
-    columns = min(len(space), 3)
-    rows = -(-len(space) // columns)
-    figure = Figure((WIDTH_INCHES, 2.5 * rows))
-    panels = figure.subplots(rows, columns, sharey=True, squeeze=False)
-    for axes, (field, scale) in zip(panels.flat, space.items(), strict=False):
-        for values, score, colour in trials:
-            if (value := values.get(field)) is not None:
-                x: Any = str(value) if scale == "choices" else value
-                axes.plot([1 - x if scale == "one_minus_log" else x], [score], "o", color=colour)
-        axes.set_xlabel(f"1 − {field}" if scale == "one_minus_log" else field)
-        axes.margins(x=0.15)
-        if scale.endswith("log") and axes.lines:
-            axes.set_xscale("log")
-            axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5), numticks=6))
-            axes.xaxis.set_major_formatter("{x:g}")
-            axes.minorticks_off()
-    for axes in panels.flat[len(space) :]:
-        axes.remove()
-    panels[0, 0].set_ylabel(metric_title(metric))
-    yield "search", "Each trial's score against each searched field. Finalists are blue.", figure
+    figure, axes = rows([*map(view.marked, shown)], view.titled(metric_title(results.column)))
+    for row, sample in enumerate(samples[name] for name in shown):
+        scores = view.scale * np.array([*sample.scores.values()])
+        heights = row + np.linspace(-0.3, -0.1, sample.n)
+        axes.plot(scores, heights, "o", color=BLUE, alpha=0.5, ms=4, mew=0)
+        axes.plot(scores.mean(), row + 0.15, "D", color=INK, ms=4)
+        if sample.interval:
+            axes.plot(view.scale * np.array(sample.interval), [row + 0.15] * 2, color=INK)
+    ensemble = results.manifest.teacher if view.shows(ENSEMBLE_ROW) else None
+    level = ensemble.metrics.get(str(results.column)) if ensemble else None
+    if level is not None:
+        axes.axvline(view.scale * level, color=GREY, linestyle="--")
+    caption = sentences(
+        "A blue dot is one seed. In black: the mean, with its 95 % interval.",
+        "The dashed line is the teacher." * (level is not None),
+        first_of(len(shown), len(scored), "settings"),
+    )
+    yield picture("seeds", "Every seed's score", caption, figure)
+
+
+def threshold_differences(results: Results, view: View) -> dict[str, dict[float, Sample]]:
+    """For each comparison and threshold, the difference in each seed that both settings ran."""
+    split = results.column.split
+    sweeps = {
+        name: {
+            r.slot.seed: dict(r.evaluations[split].sweep) for r in runs if split in r.evaluations
+        }
+        for name, runs in results.settings().items()
+    }
+    differences = {
+        f"{view.label(c.a)}\n− {view.label(c.b)}": _by_x(
+            (threshold, seed, score - other[threshold])
+            for seed, sweep in sweeps[c.a].items()
+            if (other := sweeps[c.b].get(seed))
+            for threshold, score in sweep.items()
+        )
+        for c in view.comparisons(results.comparisons)
+    }
+    return {title: samples for title, samples in differences.items() if samples}
+
+
+def _thresholds(results: Results, view: View) -> Drawn:
+    differences = threshold_differences(results, view)
+    if not (shown := list(differences)[:MOST_PANELS]):
+        return
+    title = metric_title(Column(results.column.split, "event_f1"))
+    figure, grid = panels(len(shown), view.titled(f"difference in {title}"), inches=1.9)
+    for axes, pair in zip(grid, shown, strict=True):
+        axes.axhline(0, color=INK, linewidth=0.8)
+        axes.axvline(0.5, color=GREY, linestyle=":")
+        _line(axes, differences[pair], view, has_band=True, color=BLUE)
+        axes.set_title("\n".join(wrapped(line, 32) for line in pair.split("\n")))
+        axes.set(xlim=(0, 1), xticks=[0.1, 0.3, 0.5, 0.7, 0.9])
+    figure.supxlabel("threshold on the frame probabilities", fontsize="medium")
+    caption = sentences(
+        "Each difference when both settings detect events at the same threshold: the mean over "
+        "seeds, with its 95 % interval. The papers use 0.5 (dotted). A line that crosses zero "
+        "means that the threshold picks the winner.",
+        first_of(len(shown), len(differences), "comparisons"),
+    )
+    yield picture("thresholds", "How the differences depend on the threshold", caption, figure)
+
+
+def _curves(results: Results, view: View) -> Drawn:
+    metric = "val_tagging_f1" if results.column.metric == "tagging_f1" else "val_event_f1"
+    settings, names = results.settings(), view.in_order(samples_of(results, results.column))
+    curves = {
+        name: _by_x(
+            (point["epoch"], run.slot.seed, point[metric])
+            for run in settings[name]
+            if run.record and run.record.status == "finished"
+            for point in run.record.curve
+            if metric in point
+        )
+        for name in names[:MOST_CURVES]
+    }
+    if not (curves := {name: curve for name, curve in curves.items() if curve}):
+        return
+    figure, has_bands = Figure((WIDTH_INCHES, 3.4)), len(curves) <= MOST_BANDS
+    axes = figure.subplots()
+    for curve in curves.values():
+        _line(axes, curve, view, has_band=has_bands)
+    axes.set(xlabel="epoch", ylabel=view.titled(metric_title(metric)))
+    axes.locator_params(axis="x", integer=True)
+    axes.grid(axis="y")
+    labels = [wrapped(view.marked(name), 32) for name in curves]
+    figure.legend(axes.lines, labels, loc="outside right upper")
+    caption = sentences(
+        f"The mean over seeds at threshold 0.5{', with its 95 % interval' * has_bands}. A curve "
+        "that still rises at its end was trained too briefly.",
+        first_of(MOST_CURVES, len(names), "settings"),
+    )
+    yield picture("curves", "Validation scores during training", caption, figure)
+
+
+def _by_x(points: Iterable[tuple[float, int, float]]) -> dict[float, Sample]:
+    """Of (x, seed, y)."""
+    seeds: dict[float, dict[Hashable, float | None]] = defaultdict(dict)
+    for x, seed, y in points:
+        seeds[x][seed] = y
+    return {x: Sample.of(seeds[x]) for x in sorted(seeds)}
+
+
+def _line(
+    axes: Axes, samples: Mapping[float, Sample], view: View, *, has_band: bool, **style: Any
+) -> None:
+    means = view.scale * np.array([sample.mean for sample in samples.values()], float)
+    [line] = axes.plot(list(samples), means, marker="." if len(samples) <= 30 else "", **style)
+    if has_band:
+        ends = np.array([sample.interval or (np.nan, np.nan) for sample in samples.values()])
+        low, high = view.scale * ends.T
+        axes.fill_between(list(samples), low, high, color=line.get_color(), alpha=0.15, lw=0)

@@ -1,85 +1,118 @@
 """Writes a study's files from its results, and hands them to MLflow."""
 
-from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from sedcore.files import digest, file_digest
 from study.ledger.results import Results
 from study.ledger.store import Ledger
-from study.reporting.comparison_tables import comparison_tables, validation_table
-from study.reporting.formats import DOCUMENTS, csv_text
-from study.reporting.page import html_page
-from study.reporting.plots import pictures
-from study.reporting.score_tables import class_table, data_context, search_table, split_table
-from study.reporting.table import Table
+from study.reporting.best_model import BEST_MODEL, Offer, offer_of
+from study.reporting.contents import opening, study_tables, view_of
+from study.reporting.csv_files import csv_files
+from study.reporting.decodings import other_decoding
+from study.reporting.document import Document
+from study.reporting.folder import ReportFolder
+from study.reporting.formats import DOCUMENTS
+from study.reporting.latex import table_files
+from study.reporting.markdown import markdown
+from study.reporting.view import View
 from study.tracking.mirror import Mirror
 
-BEST_MODEL = "best_model.safetensors"
-CONTRACT_COLUMNS = {
-    "runs": ("stage", "setting", "seed", "status"),
-    "comparisons": (
-        *("a", "b", "metric", "test", "n_a", "n_b", "difference", "ci_low", "ci_high"),
-        *("t", "df", "p", "p_adjusted", "verdict"),
-    ),
-}
-"""These two files are always written, with these columns first."""
 
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Published:
     results: Results
-    tables: list[Table]
-    best_model: Path | None
-    tracking_error: str | None
+    document: Document
+    """Without its pictures."""
+    answer: str
+    """As Markdown, and about all settings, whichever the document shows."""
+    files: list[Path]
+    offer: Offer
+    is_running: bool
+    tracking_error: str | None = None
 
-
-def study_tables(results: Results) -> list[Table]:
-    verdict_prefix = str(results.column).partition("_")[0]
-    prefixes = dict.fromkeys([verdict_prefix, "val"])
-    context = data_context(results, verdict_prefix)
-    tables = [
-        search_table(results),
-        *(split_table(results, prefix) for prefix in prefixes),
-        *comparison_tables(results.comparisons, results.manifest.protocol, context),
-        *validation_table(results.validation_comparisons),
-        *(class_table(results, prefix) for prefix in prefixes if results.settings()),
-    ]
-    return [table for table in tables if table.body]
+    @property
+    def best_model(self) -> Path | None:
+        return self.results.folder / BEST_MODEL if self.offer.run else None
 
 
 def publish(results: Results, mirror: Mirror) -> Published:
-    manifest, tables = results.manifest, study_tables(results)
-    records: dict[str, list[dict[str, Any]]] = defaultdict(list)
-    records |= {"runs": results.run_rows(), "comparisons": []}
-    for table in tables:
-        if table.csv_name:
-            records[table.csv_name] += table.records
-    drawn = pictures(results)
-    files: dict[str, bytes | str] = {
-        **{f"{n}.csv": csv_text(rows, CONTRACT_COLUMNS.get(n, ())) for n, rows in records.items()},
-        **{f"report.{suffix}": write(manifest.name, tables) for suffix, write in DOCUMENTS.items()},
-        **{f"{picture.name}.png": picture.png for picture in drawn},
-        "report.html": html_page(manifest.name, manifest.description, tables, drawn),
-    }
-    for name, content in files.items():
-        results.ledger.write(results.folder / name, content)
-
-    best_model = None
-    if results.best and (model := results.ledger.model_path(results.best.slot.record)).exists():
-        best_model = results.folder / BEST_MODEL
-        results.ledger.write(best_model, model.read_bytes())
-    error = mirror.complete(results, [results.folder / name for name in files])
-    return Published(results, tables, best_model, error)
+    with results.ledger.publishing(results.manifest.name):
+        published = _write(results, view_of(results), is_running=False)
+    return _mirrored(published, mirror)
 
 
-def republish(ledger: Ledger, studies: Sequence[str]) -> list[Published]:
+def republish(
+    ledger: Ledger, studies: Sequence[str], rows: Sequence[str] = (), *, percent: bool = False
+) -> list[Published]:
     """From the ledger alone."""
     for study in studies:
         ledger.manifest(study)  # before the lock makes folders for a mistyped --out
-    published = []
-    for study in studies:
-        with Mirror(ledger, study) as mirror:
-            published.append(publish(Results.load(ledger, study), mirror))
-    return published
+    return [_republish(ledger, study, rows, percent) for study in studies]
+
+
+def _republish(ledger: Ledger, study: str, rows: Sequence[str], percent: bool) -> Published:
+    # Read under the lock, or a study that ends meanwhile would lose its report to an older one.
+    with ledger.publishing(study):
+        is_running, results = ledger.is_running(study), Results.load(ledger, study)
+        published = _write(results, view_of(results, rows, percent=percent), is_running=is_running)
+    if is_running:  # the study is filling MLflow itself
+        return published
+    with Mirror(ledger, study) as mirror:
+        return _mirrored(published, mirror)
+
+
+def _mirrored(published: Published, mirror: Mirror) -> Published:
+    error = mirror.complete(published.results, published.files, published.answer)
+    return replace(published, tracking_error=error)
+
+
+def _write(results: Results, view: View, *, is_running: bool) -> Published:
+    folder, other = ReportFolder(results.ledger, results.folder), other_decoding(results)
+    offer, run_rows = offer_of(results, folder, view), results.run_rows()
+    document = replace(
+        opening(results, other, view, is_running=is_running),
+        model=f"The model to use is {BEST_MODEL}. It is {offer.run}." if offer.run else "",
+        tables=study_tables(results, other, view),
+    )
+    source = _source_of(results, document, run_rows, offer)
+    if not folder.is_made_from(source):
+        files: dict[str, bytes | str] = {**csv_files(results, run_rows)}
+        files |= _documents(document, results, view)
+        files |= {BEST_MODEL: offer.content} if offer.content else {}
+        folder.replace(files, source, offer.source)
+    return Published(
+        results=results,
+        document=document,
+        answer=markdown(opening(results, other, view_of(results), is_running=is_running)),
+        files=[folder.path / name for name in folder.inventory.files if name != BEST_MODEL],
+        offer=offer,
+        is_running=is_running,
+    )
+
+
+def _source_of(
+    results: Results, document: Document, run_rows: list[dict[str, Any]], offer: Offer
+) -> str:
+    """Of all that the files are made from. A run's row stands for its curve and evaluations."""
+    code = [file_digest(path) for path in sorted(Path(__file__).parent.glob("*.*"))]
+    tables = [(t.title, t.header, t.body, t.notes, t.caption) for t in document.tables]
+    words = document.answer, document.cautions, document.model
+    comparisons = [comparison.as_row() for comparison in results.comparisons]
+    manifest = results.manifest.model_dump_json()
+    return digest(code, manifest, run_rows, comparisons, words, tables, offer.source)
+
+
+def _documents(document: Document, results: Results, view: View) -> dict[str, bytes | str]:
+    from study.reporting.page import html_page
+    from study.reporting.plots import pictures
+
+    document = replace(document, pictures=pictures(results, view))
+    return {
+        **{picture.file_name: picture.png for picture in document.pictures},
+        **{f"report.{suffix}": write(document) for suffix, write in DOCUMENTS.items()},
+        **table_files(document),
+        "report.html": html_page(document),
+    }

@@ -1,7 +1,6 @@
 """The one model of a table, from which every format is written."""
 
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -11,11 +10,18 @@ class Table:
     title: str
     header: list[str]
     body: list[list[str]]
+    name: str = ""
+    """Of its LaTeX file and label."""
     text_columns: frozenset[int] = frozenset({0})
     """Set flush left. The others hold numbers."""
+    verdict_columns: frozenset[int] = frozenset()
+    key_columns: int = 1
+    """How many of the first columns say what a row is about."""
+    bold: frozenset[tuple[int, int]] = frozenset()
+    """Cells, by row and column."""
+    notes: tuple[str, ...] = ()
+    """What a reader must not miss about these very rows."""
     caption: str = ""
-    csv_name: str | None = None
-    records: list[dict[str, Any]] = field(default_factory=list)
-    """The same facts at full precision, for the CSV file."""
+    """How to read it."""
     is_detail: bool = False
     """Left out of the terminal unless asked for."""

@@ -1,10 +1,9 @@
 """Numbers and facts in words."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
 from sedcore.errors import counted
-from sedcore.scoring.metrics import METRICS
 
 if TYPE_CHECKING:
     from study.ledger.manifest import DataSummary
@@ -21,36 +20,45 @@ def p_value(value: float | None) -> str:
     return number(value, ".1e" if value is not None and value < 0.001 else ".3f")
 
 
-def interval(low: float | None, high: float | None, form: str = ".3f") -> str:
-    return NOTHING if low is None else f"[{number(low, form)}, {number(high, form)}]"
-
-
-def mean_and_sd(mean: float | None, sd: float | None) -> str:
-    return number(mean) if sd is None else f"{number(mean)} ± {number(sd)}"
-
-
 def metric_title(column: object) -> str:
     """`test_event_f1` is 'test event F1'. A column of the user's own keeps its name."""
+    from sedcore.scoring.metrics import METRICS  # with NumPy, which `status` does without
+
     prefix, _, metric = str(column).partition("_")
     if prefix in SPLIT_TITLES and metric in METRICS:
-        return f"{SPLIT_TITLES[prefix]} {METRICS[metric].title}"
+        title = METRICS[metric].title
+        if metric.startswith("tuned_"):
+            return f"tuned {SPLIT_TITLES[prefix]} {title.removeprefix('tuned ')}"
+        return f"{SPLIT_TITLES[prefix]} {title}"
     return str(column)
+
+
+def listed(words: Iterable[str], most: int = 4, noun: str = "other") -> str:
+    """'a, b and c', or 'a, b, c and 5 others'."""
+    shown = list(words)
+    if len(shown) > most:
+        shown[most - 1 :] = [counted(len(shown) - most + 1, noun)]
+    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
+
+
+def sentences(*texts: str) -> str:
+    return " ".join(filter(None, texts))
 
 
 def assignments(values: Mapping[str, Any]) -> str:
     return ", ".join(f"{field}={value}" for field, value in values.items())
 
 
-def coverage(usable: int, listed: int) -> str:
-    if usable == listed:
+def coverage(usable: int, in_all: int) -> str:
+    if usable == in_all:
         return counted(usable, "clip")
-    return f"{usable:,} of {listed:,} listed clips"
+    return f"{usable:,} of {in_all:,} listed clips"
 
 
 def describe_data(data: "DataSummary") -> str:
     splits = (
-        f"{usable:,} {name}" if usable == listed else f"{usable:,} of {listed:,} {name}"
-        for name, (usable, listed) in data.clips.items()
+        f"{usable:,} {name}" if usable == in_all else f"{usable:,} of {in_all:,} {name}"
+        for name, (usable, in_all) in data.clips.items()
     )
     return f"{data.name}: {counted(len(data.classes), 'class')}; {', '.join(splits)} clips"
 

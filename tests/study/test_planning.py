@@ -8,7 +8,7 @@ from study.errors import StudyError
 from study.ledger.names import Column
 from study.ledger.results import Results
 from study.ledger.store import Ledger
-from study.reporting.publish import study_tables
+from study.reporting.contents import study_tables, view_of
 from tests.support.auditing import cheap_study
 from tests.support.playing import made_up_score, made_up_work, simulate
 from tests.support.studies import SEARCH, TWO_SETTINGS
@@ -40,7 +40,9 @@ def test_more_seeds_train_only_the_new_ones_and_widen_the_correction(play):
         [comparison] = results.comparisons
         assert comparison.sample_a.n == 6
         assert comparison.p_adjusted == pytest.approx(2 * comparison.result.p)
-    assert any("2 seed plans" in table.caption for table in study_tables(results))
+    assert any(
+        "2 seed plans" in table.caption for table in study_tables(results, None, view_of(results))
+    )
 
 
 def test_more_trials_are_distinct_and_the_confirmation_follows_the_new_best(play):
@@ -172,7 +174,7 @@ def test_without_a_test_split_the_scores_are_called_validation(play, own_corpus)
     shutil.rmtree(own_corpus / "audio/eval")
     results, _ = play(TWO_SETTINGS, data=own_corpus)
     assert results.comparisons[0].metric == "val_tuned_event_f1"
-    assert "no test split" in study_tables(results)[0].caption
+    assert "no test split" in study_tables(results, None, view_of(results))[0].caption
 
 
 def test_an_unknown_study_is_not_in_the_ledger(play):

@@ -72,10 +72,10 @@ def test_narrowing_the_family_never_lowers_a_p(seed, pairs):
 
 def test_the_table_says_what_came_first():
     family, protocol = decided(replace(FIRST, pairs=(("a", "d"),)), [FIRST])
-    [row] = (verdicts := comparison_tables(family, protocol, "")[0]).records
+    row, [note] = family[0].as_row(), comparison_tables(family, protocol, "")[0].notes
     assert (row["analysis"], row["p_adjusted"]) == ("revised", pytest.approx(6 * row["p"]))
-    assert "First came 6 comparisons" in verdicts.caption
-    assert "counts all 6 tests" in verdicts.caption
+    assert "First came 6 comparisons" in note
+    assert "counts all 6 tests" in note
 
 
 def test_a_first_release_protocol_keeps_its_correction_for_added_seeds():

@@ -1,0 +1,159 @@
+"""The sentences that a report opens with: who leads, what is decided, and what it would take."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+
+from sedcore.errors import counted
+from study.reporting.view import View
+from study.reporting.wording import listed, metric_title
+from study.statistics.comparison import Comparison
+from study.statistics.power import MOST_SEEDS
+from study.statistics.samples import Sample
+
+MOST_CLAUSES = 3
+STANDING_OF_A_LEAD = {
+    "better": "that lead is established",
+    "worse": "on the seeds that both ran, it is the worse of the two",
+    "equivalent": "the two are equivalent",
+    "inconclusive": "that lead could be chance",
+    "incomplete": "that lead has no verdict yet",
+    "not testable": "that lead cannot be tested",
+}
+WITHOUT_A_VERDICT = {
+    "incomplete": "a run that is missing or diverged",
+    "not testable": "too few or identical scores",
+}
+
+
+def answer(
+    samples: Mapping[str, Sample], family: Sequence[Comparison], metric: str, view: View
+) -> list[str]:
+    family = view.comparisons(family)
+    return list(
+        filter(
+            None,
+            [_lead(samples, family, metric, view), _decided(family, view), _open(family, view)],
+        )
+    )
+
+
+def _lead(
+    samples: Mapping[str, Sample], family: Sequence[Comparison], metric: str, view: View
+) -> str:
+    means = {n: mean for n in view.ranked(samples) if (mean := samples[n].mean) is not None}
+    if not means:
+        return f"No setting has a {metric_title(metric)} yet."
+    first, *others = means
+    score = f"a mean {metric_title(metric)} of {view.score(means[first])}{' %' * view.percent}"
+    score += " (lower is better)" * (not view.higher_is_better)
+    if not others:
+        return f"{_explained(first, view)} has {score}."
+
+    def gap(other: str) -> str:
+        return view.score(abs(means[first] - means[other])) + " points" * view.percent
+
+    second, among = others[0], "Of the settings shown, " * bool(view.rows)
+    if means[first] == means[second]:
+        return f"{among}{_explained(first, view)} and {_explained(second, view)} tie at {score}."
+    gaps = f"{gap(second)} ahead of {_explained(second, view)}"
+    if len(samples) > 2 or not family:
+        gaps += f"; {_standing(first, second, family)}"
+    if view.control in others[1:]:
+        gaps = f"{gap(view.control)} ahead of {_explained(view.control, view)} and {gaps}"
+        gaps = gaps.replace("; that lead", "; the smaller lead")
+    return f"{among}{_explained(first, view)} leads with {score}, {gaps}."
+
+
+def _explained(setting: str, view: View) -> str:
+    values = view.trials.get(setting)
+    return f"{view.label(setting)} ({values})" if values else view.marked(setting)
+
+
+def _standing(first: str, second: str, family: Sequence[Comparison]) -> str:
+    for c in family:
+        if {c.a, c.b} == {first, second}:
+            if c.verdict in ("better", "worse"):
+                return STANDING_OF_A_LEAD["better" if _winner_first(c)[0] == first else "worse"]
+            return STANDING_OF_A_LEAD[c.verdict]
+    return "that lead was not tested"
+
+
+def _winner_first(comparison: Comparison) -> tuple[str, str]:
+    a, b = comparison.a, comparison.b
+    return (b, a) if comparison.verdict == "worse" else (a, b)
+
+
+def _decided(family: Sequence[Comparison], view: View) -> str:
+    if not (decided := [c for c in family if c.is_decided]):
+        return ""
+    pairs = [_winner_first(c) for c in decided if c.verdict != "equivalent"]
+    alike = [(c.a, c.b) for c in decided if c.verdict == "equivalent"]
+    within = f" (within {view.margin(decided[0].margin or 0)})"
+    clauses = _clauses(pairs, "better than", view)
+    clauses += [clause + within for clause in _clauses(alike, "equivalent to", view)]
+    if len(clauses) > MOST_CLAUSES:
+        clauses[MOST_CLAUSES:] = ["the table has the rest"]
+    if len(family) == 1:
+        return f"The comparison is decided: {clauses[0]}."
+    share = "Both" if len(decided) == 2 else f"All {len(family):,}"
+    if len(decided) < len(family):
+        share = f"{len(decided):,} of {len(family):,}"
+    return f"{share} comparisons {_is(len(decided))} decided: {'; '.join(clauses)}."
+
+
+def _clauses(pairs: Sequence[tuple[str, str]], relation: str, view: View) -> list[str]:
+    """Settings that stand alike to the same others share a clause. The widest claim is first."""
+    others: dict[str, tuple[str, ...]] = {}
+    for one, other in pairs:
+        others[one] = (*others.get(one, ()), other)
+    groups: dict[tuple[str, ...], list[str]] = {}
+    for one, its_others in others.items():
+        groups.setdefault(its_others, []).append(one)
+    return [
+        f"{listed(map(view.label, ones))} {_is(len(ones))} {relation} "
+        f"{listed(map(view.label, their_others))}"
+        for their_others, ones in sorted(groups.items(), key=lambda g: -len(g[0]) * len(g[1]))
+    ]
+
+
+def _open(family: Sequence[Comparison], view: View) -> str:
+    verdicts = Counter[str](c.verdict for c in family)
+
+    def subject(count: int) -> str:
+        if count < len(family):
+            return f"{counted(count, 'comparison')} {_is(count)}"
+        return {1: "The comparison is", 2: "Both comparisons are"}.get(
+            count, f"All {count:,} comparisons are"
+        )
+
+    clauses = [
+        f"{subject(verdicts[verdict])} {verdict}, owing to {reason}"
+        for verdict, reason in WITHOUT_A_VERDICT.items()
+        if verdicts[verdict]
+    ]
+    if unsettled := [c for c in family if c.verdict == "inconclusive"]:
+        needs = _needs(unsettled, view, name_it=len(family) > 1)
+        clauses.insert(
+            0, f"{subject(len(unsettled))} inconclusive, which does not mean equal: {needs}"
+        )
+    return "; ".join(clauses) + "." if clauses else ""
+
+
+def _needs(unsettled: Sequence[Comparison], view: View, *, name_it: bool) -> str:
+    limited = sum(c.limited_by == "test set" for c in unsettled)
+    if unsettled[0].limited_by == "folds":
+        return "a verdict would take more data"
+    if limited == len(unsettled):
+        return "no number of seeds would do, because the test set is the limit"
+    nearest = min(unsettled, key=lambda c: c.seeds_needed or MOST_SEEDS + 1)
+    if not nearest.seeds_needed:
+        return f"a verdict would take over {MOST_SEEDS:,} seeds"
+    which = view.pair(nearest) if name_it else "a verdict"
+    if len(unsettled) > 1:
+        which = f"the nearest to a verdict, {which},"
+    rest = f", and for {limited:,} the test set is too small for any number" * bool(limited)
+    return f"{which} would take about {nearest.seeds_needed:,} seeds{rest}"
+
+
+def _is(count: int) -> str:
+    return "is" if count == 1 else "are"
