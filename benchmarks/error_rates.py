@@ -10,6 +10,7 @@ import numpy as np
 from numpy.random import Generator
 
 from benchmarks.measuring import Figures
+from benchmarks.searched import search_then_confirm
 from benchmarks.simulated import CLIPS, Runs, Sharing, equal_settings, mixed_sources, recordings
 from study.statistics.decision import Comparison, Pair, Protocol, decide
 from study.statistics.history import Analysis, placed
@@ -104,9 +105,9 @@ def first_or_added_seeds(rng: Generator) -> bool:
     return any(_each_size(rng))
 
 
-def rate(errs: Callable[[Generator], bool], studies: int = STUDIES) -> float:
+def rate(errs: Callable[[Generator], bool]) -> float:
     rng = np.random.default_rng(0)
-    return sum(errs(rng) for _ in range(studies)) / studies
+    return sum(errs(rng) for _ in range(STUDIES)) / STUDIES
 
 
 def error_rates() -> Figures:
@@ -116,4 +117,5 @@ def error_rates() -> Figures:
         for row, share in on_test_set(sharing, np.random.default_rng(0)).items()
     }
     cases = family, sequential_family, narrowed_to_the_best_pair, added_seeds, first_or_added_seeds
-    return figures | {case.__name__: rate(case) for case in cases}
+    figures |= {case.__name__: rate(case) for case in cases}
+    return figures | {"search_then_confirm": search_then_confirm()}
