@@ -2,10 +2,13 @@
 
 import inspect
 import json
+from collections.abc import Iterable
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
+from sedcore.data.windows import Indices
 from sedcore.errors import InputError
 from sedcore.models.network import Logits, Network
 from sedcore.training.data import TrainingData, logits_of
@@ -59,6 +62,16 @@ def _check_outputs(network: Network, data: TrainingData) -> None:
             f"{tuple(batch.frames.shape)}, got {tuple(logits.frame.shape)}. After pooling in "
             "time, sedcore.models.network.at_frame_rate restores the input's rate."
         )
+
+
+def checked_draws(draws: Iterable[Indices], data: TrainingData) -> list[Indices]:
+    arrays = [np.asarray(draw) for draw in draws]
+    if not all(draw.ndim == 1 and len(draw) and draw.dtype.kind == "i" for draw in arrays):
+        raise InputError("draws() must return an array of window numbers for each batch.")
+    windows = len(data.tags)
+    if not all(draw.min() >= 0 and draw.max() < windows for draw in arrays):
+        raise InputError(f"draws() must return window numbers from 0 to {windows - 1}.")
+    return arrays
 
 
 def checked_loss(loss: object) -> Tensor:

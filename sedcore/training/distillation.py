@@ -27,8 +27,8 @@ from sedcore.training.trainer import Trainer
 QUICK: dict[str, Any] = {
     "features": QUICK_FEATURES | {"mel_bands": 20},
     "units": 64,
-    "steps_per_epoch": 20,
-    "batch_size": 24,
+    "steps_per_epoch": 90,
+    "batch_size": 16,
     "learning_rate": 0.01,
     "decay": 0.5,
     "validate_every": 3,

@@ -22,7 +22,7 @@ from sedcore.models.network import Logits, without_autocast
 from sedcore.scoring.decoding import Decoder
 from sedcore.scoring.metrics import Scores
 from sedcore.seeds import seed_libraries
-from sedcore.training.checks import checked_loss, checked_network
+from sedcore.training.checks import checked_draws, checked_loss, checked_network
 from sedcore.training.data import Batch, TrainingData, logits_of
 from sedcore.training.ensemble import EnsemblePredictions
 from sedcore.training.method import ConfigT, Method
@@ -121,6 +121,8 @@ class Trainer(Method[ConfigT]):
     ) -> list[Indices]:
         """This epoch's batches. By default, an epoch is a pass over the `clips` of both pools."""
         config = self.config
+        if not len(labelled) and (config.labelled_share or not len(unlabelled)):
+            raise InputError("draw() got no labelled clips. self.data.tagged is never empty.")
         labelled = self.data.thinned(labelled, self.seed, self.epoch)
         pools = labelled_and_unlabelled(
             labelled, unlabelled, config.batch_size, config.labelled_share
@@ -184,7 +186,7 @@ class Trainer(Method[ConfigT]):
     def train_epoch(self) -> float:
         """Returns the mean loss, which is the only value that the host waits for."""
         seed_libraries(self.seed, "draws", self.epoch)
-        draws = self.draws()
+        draws = checked_draws(self.draws(), self.data)
         seed_libraries(self.seed, "dropout", self.epoch)
         self.models.train()
         losses = []
