@@ -25,7 +25,7 @@ class _NotCachedError(Exception):
 
 
 def rehearsed(corpus: Corpus, encoder: Source) -> tuple[Corpus, Seconds]:
-    """The corpus with its cached embeddings, else with blanks and one thread's time to fill them."""
+    """The corpus with its cached embeddings, else with blanks and the CPU time to fill them."""
 
     def stop(weights: Weights, jobs: Iterator[list[Piece]]) -> NoReturn:
         raise _NotCachedError(weights, next(jobs)[:PROBED_PIECES])

@@ -131,7 +131,7 @@ def _measure(
     assert planner.data is not None
     corpus, embedding = planner.data.view(setting.reads.features), 0.0
     if setting.reads.encoder:
-        from sedcore.encoders import rehearsed
+        from sedcore.encoders.rehearsal import rehearsed
 
         corpus, embedding = rehearsed(corpus, planner.data.encoder(setting.reads.encoder))
     arguments = setting.method.name, setting.config
