@@ -8,6 +8,7 @@ from hypothesis import settings
 
 from tests.support.corpora import load, tiny_corpus
 
+os.environ["RAY_ENABLE_AUTO_CONNECT"] = "0"  # no test may start a Ray by accident
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
 

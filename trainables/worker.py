@@ -34,15 +34,20 @@ THREAD_COUNTS = (
 PACKAGES = ("sed-study", "torch", "torchaudio", "numpy", "ray", "sed_eval")
 
 
-def ready_device(threads: int) -> "torch.device":
+def _reserved_cards() -> list[int] | list[str]:
     import ray
+
+    return ray.get_gpu_ids() if ray.is_initialized() else []  # asking would start a Ray
+
+
+def ready_device(threads: int) -> "torch.device":
     import torch
 
     from sedcore.hardware import exact_cuda, keep_freed_memory
 
     keep_freed_memory()
     torch.set_num_threads(threads)
-    if not ray.get_gpu_ids():  # Ray leaves the cards visible to a job that reserved none
+    if not _reserved_cards():  # Ray leaves the cards visible to a job that reserved none
         return torch.device("cpu")
     exact_cuda()
     return torch.device("cuda")
@@ -50,13 +55,11 @@ def ready_device(threads: int) -> "torch.device":
 
 def program_environment(threads: int) -> dict[str, str]:
     """The environment for a user's program: the user's own, held to this job's cores and cards."""
-    import ray
-
     variables = {k: v for k, v in os.environ.items() if not NOT_FOR_PROGRAMS.fullmatch(k)}
     variables |= dict.fromkeys(THREAD_COUNTS, str(threads))
     if "SLURM_JOB_ID" in variables:
         variables |= dict.fromkeys(("SLURM_CPUS_PER_TASK", "SLURM_CPUS_ON_NODE"), str(threads))
-    variables["CUDA_VISIBLE_DEVICES"] = ",".join(map(str, ray.get_gpu_ids()))
+    variables["CUDA_VISIBLE_DEVICES"] = ",".join(map(str, _reserved_cards()))
     # Last, so that `python` means ours only on a node that has no other.
     variables["PATH"] = os.pathsep.join([*os.get_exec_path(), str(Path(sys.executable).parent)])
     entries = os.environ.get(USERS_PYTHONPATH, variables.pop("PYTHONPATH", "")).split(os.pathsep)

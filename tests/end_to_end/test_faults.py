@@ -8,7 +8,7 @@ import psutil
 import pytest
 
 from tests.support.auditing import cheap_study, command, read_csv, records
-from tests.support.killing import diary_lines, kill_drivers, wait_until
+from tests.support.killing import diary_lines, is_alive, kill_drivers, wait_until
 from tests.support.studies import TWO_SETTINGS, assert_each_run_once, call
 
 pytestmark = pytest.mark.slow
@@ -71,13 +71,6 @@ def test_a_second_driver_is_refused_and_ctrl_c_stops_cleanly(driver, words, tmp_
     assert "lacks" in call("report", "trial_study", "--out", tmp_path, status=1).stderr
     call("run", *words)
     assert_each_run_once(tmp_path, "trial_study")
-
-
-def is_alive(process):
-    try:
-        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return False
 
 
 def test_failed_and_diverged_runs_and_edited_code(tmp_path, corpus_folder):

@@ -55,6 +55,13 @@ def raven_recordings(folder, count=5, seconds=12):
     return folder
 
 
+def move_an_onset(table):
+    header, first, *rest = table.read_text().splitlines()
+    name, onset, *others = first.split("\t")
+    moved = "\t".join([name, f"{float(onset) + 0.05:.3f}", *others])
+    table.write_text("\n".join([header, moved, *rest]))
+
+
 def load(folder):
     return load_corpus(list_corpus(folder), FeatureSettings(**QUICK_FEATURES))
 

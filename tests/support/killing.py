@@ -6,6 +6,8 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
+import psutil
+
 from tests.support.auditing import audit, cheap_study, command, records
 
 
@@ -15,6 +17,13 @@ def wait_until(condition: Callable[[], object], seconds: float = 180) -> None:
         if time.monotonic() > deadline:
             raise TimeoutError(f"nothing happened in {seconds} s")
         time.sleep(0.05)
+
+
+def is_alive(process):
+    try:
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
 
 
 def diary_lines(diary: Path) -> list[list[str]]:

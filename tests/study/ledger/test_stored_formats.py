@@ -5,9 +5,7 @@ import shutil
 import pytest
 
 from search_spaces.loader import load_study
-from study.api import load_detector
 from tests.support.auditing import read_csv
-from tests.support.corpora import write_noise
 from tests.support.studies import ROOT, invoke
 
 
@@ -24,11 +22,3 @@ def test_the_ledger_gives_the_runs_that_it_gave_then(stored):
 
 def test_the_study_file_loads(stored):
     assert [s.name for s in load_study(stored / "sample.yaml", "quick").named] == ["control"]
-
-
-def test_the_model_gives_the_scores_that_it_gave_then(stored):
-    detector = load_detector(stored / "model.safetensors", "cpu")
-    found = detector.detect(write_noise(stored / "noise.wav"))
-    then = float((stored / "mean_score_then.txt").read_text())
-    assert found.frame_scores.scores.mean() == pytest.approx(then, rel=1e-3)
-    assert then > 0

@@ -6,18 +6,12 @@ from study.ledger.results import Results
 from study.ledger.store import Ledger
 from study.planning import data as planning_data
 from study.planning.inputs import what_changed
+from tests.support.corpora import move_an_onset
 from tests.support.playing import real_work
 from tests.support.studies import SEARCH, TWO_SETTINGS
 
 STUDENTS = {"method": "distillation", "settings": {"student": {}}, "seeds": 2}
 STUDENTS["ensemble"] = {"method": "cheap:Cheap", "members": [{}, {"quality": 0.6}]}
-
-
-def move_an_onset(table):
-    header, first, *rest = table.read_text().splitlines()
-    name, onset, *others = first.split("\t")
-    moved = "\t".join([name, f"{float(onset) + 0.05:.3f}", *others])
-    table.write_text("\n".join([header, moved, *rest]))
 
 
 def test_a_changed_test_label_scores_the_test_split_again_with_the_same_decoders(play, own_corpus):
