@@ -11,10 +11,18 @@ MAIN = {
     "study": "whole_studies",
     "features": "audio",
     "predict": "audio",
+    "crnn_step": "training",
+    "encoder": "encoder",
+    "confirmation": "verdicts",
 }
 MODULES = MAIN | {
     "gl_step_64": "training",
     "scaling": "whole_studies",
+    "crnn_step_float32": "training",
+    "predict_beside_busy_core": "busy_core",
+    "recordings": "recordings",
+    "search": "search",
+    "crossed_test": "verdicts",
     "soak": "soak",
     "error_rates": "error_rates",
 }
@@ -22,7 +30,8 @@ MODULES = MAIN | {
 
 def main(
     name: Annotated[
-        str | None, typer.Argument(help=f"One of {', '.join(MODULES)}. Default: the first six.")
+        str | None,
+        typer.Argument(help=f"One of {', '.join(MODULES)}. Default: the first {len(MAIN)}."),
     ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print the figures as JSON.")] = False,
 ) -> None:
@@ -34,7 +43,7 @@ def main(
         results[each] = pkgutil.resolve_name(f"benchmarks.{MODULES[each]}:{each}")()
         if not as_json:
             print(
-                each, *(f"  {key:<28}{value:.4g}" for key, value in results[each].items()), sep="\n"
+                each, *(f"  {key:<44}{value:.4g}" for key, value in results[each].items()), sep="\n"
             )
     if as_json:
         print(json.dumps(results[name] if name else results))

@@ -3,6 +3,7 @@
 import ast
 import importlib
 import sys
+import sysconfig
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache
 from importlib.util import cache_from_source, find_spec, resolve_name
@@ -43,7 +44,7 @@ def import_root(module: str, folders: Sequence[Path]) -> Path | None:
 
 
 def is_installed(root: Path) -> bool:
-    return root.name.endswith("-packages")
+    return root.name.endswith("-packages") or root == Path(sysconfig.get_path("stdlib"))
 
 
 def own_sources(root: Path, modules: Iterable[str]) -> Files:
@@ -77,6 +78,9 @@ def imports_of(source: bytes, package: str = "") -> Iterator[str]:
 
 def import_afresh(module: str, root: Path, files: Files) -> None:
     """Imports these very files, though a notebook may hold older ones of the same names."""
+    if is_installed(root):  # others hold on to a library's modules, and nobody edits one
+        importlib.import_module(module)
+        return
     sources = {_module_at(path): (root, content) for path, content in files.items()}
     if any(_imported.get(name) != source for name, source in sources.items()):
         for name in sources:

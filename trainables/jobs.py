@@ -3,12 +3,14 @@
 On the way, a large field is a reference to Ray's object store. The Trainable fetches it.
 """
 
+from abc import ABC, abstractmethod
 from collections.abc import Generator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
-from trainables.messages import Report
+from sedcore.errors import InputError
+from trainables.messages import Outcome, Report
 
 if TYPE_CHECKING:
     from sedcore.data.corpus import Corpus
@@ -22,7 +24,7 @@ REPORT_SECONDS = 2.0
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
-class Job:
+class Job(ABC):
     method: "Method"
     corpus: "Corpus | None"
     splits: tuple[str, ...]
@@ -31,7 +33,13 @@ class Job:
     threads: int
 
     def reports(self) -> Reports:
-        raise NotImplementedError
+        try:
+            yield from self._work()
+        except InputError as error:  # the message says it all, and another try would say the same
+            yield Report(outcome=Outcome(status="failed", error=str(error)))
+
+    @abstractmethod
+    def _work(self) -> Reports: ...
 
     def __deepcopy__(self, memo: object) -> Self:
         return self  # Tune copies a trial's config many times
@@ -53,7 +61,7 @@ class Training(Job):
     """For a program's files."""
     data: Path | None = None
 
-    def reports(self) -> Reports:
+    def _work(self) -> Reports:
         return self.method.train(self)
 
 
@@ -64,5 +72,5 @@ class Scoring(Job):
     decoders: dict[str, Any] | None = None
     """As fitted on validation before, if they were."""
 
-    def reports(self) -> Reports:
+    def _work(self) -> Reports:
         yield Report(progress=1.0, outcome=self.method.score(self))

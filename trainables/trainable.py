@@ -7,9 +7,7 @@ from typing import Any
 import ray
 from ray import tune
 
-from sedcore.errors import InputError
 from trainables.jobs import Job, Reports
-from trainables.messages import Outcome, Report
 from trainables.worker import fetch, package_versions
 
 HELD = ("corpus", "ensemble")
@@ -48,7 +46,4 @@ def _reports(job: Job) -> Reports:
         for name, value in vars(job).items()
         if isinstance(value, ray.ObjectRef)
     }
-    try:
-        yield from replace(job, **fetched).reports()
-    except InputError as error:  # the message says it all, and another try would say the same
-        yield Report(outcome=Outcome(status="failed", error=str(error)))
+    yield from replace(job, **fetched).reports()

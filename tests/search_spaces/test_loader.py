@@ -91,6 +91,11 @@ def test_ordinary_ways_of_saving_give_the_same_study(load, text):
         (TWO + "seeds: 0", "line 4: seeds must be greater than or equal to 1"),
         (TWO + "control: c", "line 4: there is no setting 'c'"),
         (TWO + "metric: event_f", "Did you mean 'event_f1'"),
+        (TWO + "direction: minimize", "line 4: a higher tuned_event_f1 is better"),
+        (TWO + "labels: {c: Ours}", "line 4: there is no setting 'c'"),
+        (TWO + "labels: {a: b}", "two settings would be shown as 'b'"),
+        (TWO + "margin: 0", "margin must be greater than 0"),
+        ("search: {space: {gamma: [1]}, rungs: [5, 2]}", "rungs that rise"),
         (TWO + "method: guided", "line 4: unknown method 'guided'"),
         (TWO + "method: nowhere:Trainer", "line 4: cannot import nowhere:Trainer"),
         (TWO + "method: pathlib:Path", "must be a subclass"),
@@ -131,3 +136,40 @@ def test_a_member_outranks_the_ensembles_config(load):
     text = "method: distillation\nsettings: {a: }\n"
     text += "ensemble: {config: {epochs: 5}, members: [{epochs: 9}, {}]}"
     assert [member.config.epochs for member in load(text).members] == [9, 5]
+
+
+def test_a_field_that_no_setting_reads_is_refused(load):
+    text = "method: distillation\nsettings: {a: {mask: event}}"
+    with pytest.raises(InputError, match="no setting of this study reads segment_buffer_ms"):
+        load(text, "segment_buffer_ms=100")
+    assert load(text.replace("event", "segment"), "segment_buffer_ms=100")
+
+
+TRAINER = """
+from sedcore.training.weak_only import WeakOnly
+from my_parts import RATE
+
+class Mine(WeakOnly):
+    quick = {**WeakOnly.quick, "learning_rate": RATE}
+"""
+
+
+def test_an_edited_trainer_is_read_again_in_the_same_process(load, tmp_path):
+    (tmp_path / "my_trainer.py").write_text(TRAINER)
+    seen = []
+    for rate in (0.1, 0.2):  # the same size, within the same second
+        (tmp_path / "my_parts.py").write_text(f"RATE = {rate}")
+        study = load("method: my_trainer:Mine\nsettings: {a: }")
+        assert study.named[0].config.learning_rate == rate
+        assert study.shipped_files[Path("my_parts.py")] == f"RATE = {rate}".encode()
+        seen.append(study.named[0].method.code)
+    assert seen[0] != seen[1]
+
+
+def test_two_folders_may_each_have_a_trainer_of_one_name(tmp_path):
+    for folder, rate in (("first", 0.1), ("second", 0.2), ("first", 0.1)):
+        (home := tmp_path / folder).mkdir(exist_ok=True)
+        (home / "my_trainer.py").write_text(TRAINER)
+        (home / "my_parts.py").write_text(f"RATE = {rate}")
+        (home / "mine.yaml").write_text("method: my_trainer:Mine\nsettings: {a: }")
+        assert load_study(home / "mine.yaml", "quick").named[0].config.learning_rate == rate

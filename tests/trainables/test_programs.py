@@ -220,7 +220,7 @@ def test_outputs_that_cannot_be_scored_are_named_and_kept(play, corpus_folder):
         "def train(lr, seed, depth=2): return {'val_f1': lr * depth + seed}",
         "def train(config, seed): return {'val_f1': config['lr'] * 2 + seed}",
         "def train(**fields): return {'val_f1': fields['lr'] * 2 + fields['seed']}",
-        "import numpy\ndef train(lr, seed, folder): return {'val_f1': numpy.float64(2 * lr) + seed}",
+        "import numpy\ndef train(lr, seed, folder): return {'val_f1': numpy.array(2 * lr + seed)}",
     ],
 )
 def test_a_function_gets_the_fields_and_a_seed(play, function):
@@ -282,7 +282,9 @@ def test_a_program_and_its_children_end_when_its_worker_is_killed(tmp_path):
 
 BASELINE = """
 import argparse, yaml
-parser = argparse.ArgumentParser(); parser.add_argument("--conf_file"); parser.add_argument("--log_dir")
+parser = argparse.ArgumentParser()
+parser.add_argument("--conf_file")
+parser.add_argument("--log_dir")
 training = yaml.safe_load(open(parser.parse_args().conf_file))["training"]
 assert training["seed"]
 score = 0.3 + 0.05 * bool(training["mixup"]) + training["seed"] / 1000

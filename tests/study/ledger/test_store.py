@@ -52,3 +52,14 @@ def test_a_later_format_is_refused(play):
     path.write_text(json.dumps({"format_version": 99}))
     with pytest.raises(InputError, match="Upgrade sed-study"):
         ledger.manifest("trial_study")
+
+
+def test_a_path_in_a_config_is_stored_as_text(play, tmp_path):
+    play(TWO_SETTINGS, stop_after=0)
+    code = tmp_path / "cheap.py"
+    code.write_text(code.read_text().replace('kind: str = "a"', 'kind: Path = Path("a")'))
+    results, _ = play(TWO_SETTINGS, kind="some/where")
+    assert (
+        Results.load(Ledger(results.ledger.out), "trial_study").runs[0].record.config["kind"]
+        == "some/where"
+    )

@@ -1,0 +1,5 @@
+from sedcore.training.weak_only import WeakOnly
+
+
+class Own(WeakOnly):
+    pass
