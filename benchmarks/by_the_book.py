@@ -10,9 +10,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import joblib
-
-from study.execution.ray_start import embedded_ray
+from sedcore.parallel import usable_cores
+from study.execution.machines import Machines
 from study.tracking.store import connect, tracking_uri
 
 
@@ -29,7 +28,7 @@ def _fit(trainable: Callable[..., None], space: dict[str, Any], out: Path, **opt
             metric="score",
             mode="max",
             reuse_actors=True,
-            max_concurrent_trials=joblib.cpu_count(),
+            max_concurrent_trials=usable_cores(),
             **options,
         ),
         run_config=tune.RunConfig(storage_path=str(out), callbacks=[logger], verbose=0),
@@ -58,11 +57,14 @@ def _train(config: dict[str, Any], corpus: Any) -> None:
     from benchmarks.plain import PlainGuided, PlainWeakOnly
     from search_spaces.configs import build_config, layer
     from sedcore.scoring.metrics import Scores
+    from sedcore.scoring.outputs import Outputs
 
     def evaluate(split: str, metrics: Sequence[str]) -> Scores:
         windows, clips, classes = corpus.windows(split), corpus.splits[split], list(corpus.classes)
         outputs = trainer.detector.probabilities(trainer.data.reader(windows))
-        found = trainer.detector.decoder.detections(windows, *outputs, clips.durations)
+        seconds = corpus.features.frame_seconds
+        by_clip = Outputs.of_windows(corpus.classes, windows, outputs, clips.durations, seconds)
+        found = trainer.detector.decoder.findings(by_clip).events
         scorer = sed_eval.sound_event.EventBasedMetrics(
             classes,
             t_collar=0.2,
@@ -70,7 +72,7 @@ def _train(config: dict[str, Any], corpus: Any) -> None:
             empty_system_output_handling="zero_score",
         )
         columns = "onset", "offset", "event_label"
-        for sides in zip(clips.events, (clip.events for clip in found), strict=True):
+        for sides in zip(clips.events, found, strict=True):
             scorer.evaluate(*([dict(zip(columns, e, strict=True)) for e in side] for side in sides))
         f1 = scorer.results_class_wise_average_metrics()["f_measure"]["f_measure"]
         return Scores(dict.fromkeys(metrics, f1))
@@ -86,7 +88,8 @@ def _train(config: dict[str, Any], corpus: Any) -> None:
     while not trainer.finished:
         trainer.advance()
         tune.report(trainer.curve[-1] | {"score": trainer.best.score if trainer.best else 0.0})
-    tune.report({"score": trainer.conclude()["test"].overall["event_f1"]})
+    trainer.detector = trainer.kept_detector()
+    tune.report({"score": evaluate("test", ["event_f1"]).overall["event_f1"]})
 
 
 def same_runs(out: Path, results: Path) -> None:
@@ -98,10 +101,11 @@ def same_runs(out: Path, results: Path) -> None:
     from sedcore.data.listing import list_corpus
     from sedcore.data.loading import load_corpus
     from sedcore.mixing.embedded import embedded_corpus
+    from sedcore.training.config import QUICK_FEATURES
     from tests.support.auditing import records
 
     runs = [(record.method, record.config, record.seed) for record in records(results)]
-    listing, features = list_corpus(embedded_corpus()), FeatureSettings(**runs[0][1]["features"])
+    listing, features = list_corpus(embedded_corpus()), FeatureSettings(**QUICK_FEATURES)
     paths = [path for split in listing.splits.values() for path in split.audio.values()]
     frames = np.concatenate([librosa_frames(path, features)[:-1] for path in paths]).astype(
         np.float16
@@ -112,5 +116,6 @@ def same_runs(out: Path, results: Path) -> None:
 
 if __name__ == "__main__":
     folders = list(map(Path, sys.argv[1:]))
-    with embedded_ray(joblib.cpu_count(), {}):
+    with Machines({}) as machines:
+        machines.connect()
         same_runs(*folders) if len(folders) > 1 else idle_runs(*folders)

@@ -3,9 +3,8 @@
 import sys
 from pathlib import Path
 
-import joblib
-
 from benchmarks.measuring import Figures, Usage, run_command, side_by_side, workspace
+from sedcore.parallel import usable_cores
 from tests.support.auditing import cheap_study, command, records
 
 BY_THE_BOOK = [sys.executable, "-m", "benchmarks.by_the_book"]
@@ -47,14 +46,16 @@ def study() -> Figures:
     with workspace() as folder:
         words = command("run", "gl_gamma", "--out", folder / "ours")
         ours, again = run_command(words), run_command(words)
+        status = run_command(command("status", "gl_gamma", "--out", folder / "ours"))
         runs = records(folder / "ours")
         plain = run_command([*BY_THE_BOOK, str(folder / "plain"), str(folder / "ours")])
     training, scoring = (sum(run.seconds[kind] for run in runs) for kind in ("training", "scoring"))
     first_start = min(run.ended - sum(run.seconds.values()) for run in runs)
-    worker_seconds = joblib.cpu_count() * (max(run.ended for run in runs) - first_start)
+    worker_seconds = usable_cores() * (max(run.ended for run in runs) - first_start)
     return side_by_side("seconds", ours.seconds, plain.seconds) | {
         "workers_training": training / worker_seconds,
         "workers_scoring": scoring / worker_seconds,
         "peak_gb_of_all_processes": ours.tree_gb,
         "seconds_for_a_second_call": again.seconds,
+        "seconds_for_status": status.seconds,
     }
