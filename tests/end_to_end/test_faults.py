@@ -6,6 +6,7 @@ import time
 
 import psutil
 import pytest
+import yaml
 
 from tests.support.auditing import cheap_study, command, read_csv, records
 from tests.support.killing import diary_lines, is_alive, kill_drivers, wait_until
@@ -44,7 +45,8 @@ def test_a_dead_worker_costs_the_epochs_since_its_checkpoint(driver, tmp_path):
 
         wait_until(is_due)
         os.kill(int(diary_lines(diary)[-1][3]), signal.SIGKILL)
-    assert driver.communicate(timeout=180)[1].count("failed. Trying again.") == 2
+    shown = driver.communicate(timeout=180)[1]
+    assert shown.count("failed. Trying again. Its worker or node died.") == 2
     assert driver.returncode == 0
     assert len(assert_each_run_once(tmp_path, "trial_study")) == 8
     assert 8 * 20 <= len(diary_lines(diary)) <= 8 * 20 + 2 * 5
@@ -55,10 +57,14 @@ def test_a_killed_driver_loses_and_repeats_no_finished_run(tmp_path, corpus_fold
     assert figures == dict.fromkeys(figures, 0) | {"kills": 3, "runs": 10 + 2 * 24}
 
 
-def test_a_second_driver_is_refused_and_ctrl_c_stops_cleanly(driver, words, tmp_path):
+def test_a_running_study_can_be_watched_but_not_run_twice_and_ctrl_c_stops_cleanly(
+    driver, words, tmp_path
+):
     wait_until(lambda: records(tmp_path))
     driver.suspend()
-    assert "Another sed-study is writing" in call("run", *words, status=1).stderr
+    assert "trial_study is already running" in call("run", *words, status=1).stderr
+    assert "trial_study is running: " in call("status", "trial_study", "--out", tmp_path).stdout
+    call("report", "trial_study", "--out", tmp_path)
     driver.resume()
     time.sleep(0.5)
     children = driver.children(recursive=True)
@@ -78,11 +84,74 @@ def test_failed_and_diverged_runs_and_edited_code(tmp_path, corpus_folder):
     words = run_words(tmp_path, content, corpus_folder)
     shown = call("run", *words, status=1).stderr
     assert (shown.count("Trying again."), shown.count("Giving up.")) == (2, 1)
-    assert "RuntimeError: this seed is cursed" in shown
+    assert "Giving up. RuntimeError: this seed is cursed" in shown
+    assert "died" not in shown
     statuses = [row["status"] for row in read_csv(tmp_path / "trial_study/runs.csv")]
     assert statuses == ["failed", "finished", "finished", "diverged"]
 
     trainer = tmp_path / "cheap.py"
     trainer.write_text(trainer.read_text().replace("== self.config.failing_seed", "== -1"))
     assert "training code has changed since 3" in call("run", *words, status=1).stderr
-    assert "3 already done" in call("run", *words, "--stale", "accept").stderr
+    accepted = call("run", *words, "--stale", "accept")
+    assert "3 already done" in accepted.stderr
+    assert "--stale accept" in accepted.stdout
+
+
+def test_two_studies_share_one_folder_at_once_and_train_no_run_twice(tmp_path, corpus_folder):
+    config = {"epochs": 4, "epoch_seconds": 0.2, "diary": str(tmp_path / "diary")}
+    other = {"settings": {"same": {"quality": 0.6}, "new": {"quality": 0.7}}}
+    options = "--data", corpus_folder, "--preset", "quick", "--out", tmp_path
+    studies = [
+        cheap_study(tmp_path, TWO_SETTINGS | changes | {"config": config}, name)
+        for name, changes in (("first", {}), ("second", other))
+    ]
+    drivers = [subprocess.Popen(command("run", study, *options)) for study in studies]
+    assert [driver.wait(timeout=300) for driver in drivers] == [0, 0]
+    assert len(diary_lines(tmp_path / "diary")) == 3 * 4 * 4
+    for name in ("first", "second"):
+        assert len(assert_each_run_once(tmp_path, name)) == 8
+
+
+SCRIPT = """
+import json, os, random, sys, time
+seed, rate, note, folder = sys.argv[1:]
+print(seed, rate, os.getpid(), note, sep="|", file=open("diary", "a"), flush=True)
+time.sleep(600 if os.path.exists("hang") and seed == "1" else 0.1)
+score = 1 - abs(float(rate) - 0.3) + random.Random(seed + rate).gauss(0, 0.01)
+json.dump({"val_f1": score, "test_f1": score}, open(folder + "/scores.json", "w"))
+"""
+
+
+def test_a_script_is_searched_repeated_killed_resumed_and_reported(tmp_path):
+    note = "two 'quoted' $(words)"
+    study = {
+        "command": "python train.py {seed} {rate} {note} {folder}",
+        "config": {"rate": 0.9, "note": note},
+        "search": {"space": {"rate": {"low": 0.1, "high": 0.5}}, "trials": 3, "confirm": 1},
+        "settings": {"base": {}},
+        "seeds": 4,
+        "metric": "f1",
+    }
+    (tmp_path / "train.py").write_text(SCRIPT)
+    (tmp_path / "mine.yaml").write_text(yaml.safe_dump(study))
+    (tmp_path / "hang").touch()
+    words = tmp_path / "mine.yaml", "--out", tmp_path / "out"
+
+    def started():
+        diary = tmp_path / "diary"
+        return (
+            [line.split("|") for line in diary.read_text().splitlines()] if diary.exists() else []
+        )
+
+    with subprocess.Popen(command("run", *words)) as driver:
+        try:
+            wait_until(lambda: sum(line[0] == "1" for line in started()) == 2)
+            hung = [psutil.Process(int(line[2])) for line in started() if line[0] == "1"]
+        finally:
+            driver.kill()
+    wait_until(lambda: not any(map(is_alive, hung)), seconds=60)
+    (tmp_path / "hang").unlink()
+    call("run", *words)
+    assert len(started()) == len(assert_each_run_once(tmp_path / "out", "mine")) + 2 == 3 + 8 + 2
+    assert {line[3] for line in started()} == {note}
+    assert [row["verdict"] for row in read_csv(tmp_path / "out/mine/comparisons.csv")] == ["better"]
