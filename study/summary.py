@@ -45,6 +45,7 @@ def _in_brief(table: Table) -> Table:
 def _show_facts(published: Published) -> None:
     results, offer, watcher = published.results, published.offer, TerminalWatcher()
     name, out, fact = results.manifest.name, results.ledger.out, watcher.fact
+    fact("Answer", published.document.answer[0])  # the top of the report has scrolled away
     fact("Report", f"{results.folder / 'report.html'}, beside .md, .tex and CSV files")
     if published.best_model:
         fact("Model", f"{published.best_model}: {offer.run}")

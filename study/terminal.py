@@ -41,7 +41,8 @@ def print_tables(tables: Sequence[Table]) -> None:
 
 def print_document(document: Document) -> None:
     console = _console(stderr=False)
-    print_prose(console, " ".join(document.answer), "bold")
+    for sentence in document.answer:
+        print_prose(console, sentence, "bold")
     for caution in document.cautions:
         print_prose(console, caution, "yellow")
     print_tables([part for part in document.parts if isinstance(part, Table)])

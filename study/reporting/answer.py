@@ -12,12 +12,10 @@ from study.statistics.samples import Sample
 
 MOST_CLAUSES = 3
 STANDING_OF_A_LEAD = {
-    "better": "that lead is established",
-    "worse": "on the seeds that both ran, it is the worse of the two",
-    "equivalent": "the two are equivalent",
-    "inconclusive": "that lead could be chance",
-    "incomplete": "that lead has no verdict yet",
-    "not testable": "that lead cannot be tested",
+    "better": " (an established lead)",
+    "worse": " (but it is worse on the seeds that were tested)",
+    "equivalent": " (the two are equivalent)",
+    "inconclusive": " (which could be chance)",
 }
 WITHOUT_A_VERDICT = {
     "incomplete": "a run that is missing or diverged",
@@ -29,12 +27,8 @@ def answer(
     samples: Mapping[str, Sample], family: Sequence[Comparison], metric: str, view: View
 ) -> list[str]:
     family = view.comparisons(family)
-    return list(
-        filter(
-            None,
-            [_lead(samples, family, metric, view), _decided(family, view), _open(family, view)],
-        )
-    )
+    found = _lead(samples, family, metric, view), _decided(family, view), _open(family, view)
+    return list(filter(None, found))
 
 
 def _lead(
@@ -50,23 +44,21 @@ def _lead(
         return f"{_explained(first, view)} has {score}."
 
     def gap(other: str) -> str:
-        return view.score(abs(means[first] - means[other])) + " points" * view.percent
+        size = view.score(abs(means[first] - means[other])) + " points" * view.percent
+        # With two settings, the next sentence says how the lead stands.
+        is_news = len(samples) > 2 or not family
+        return f"{_explained(other, view)} by {size}" + is_news * _standing(first, other, family)
 
-    second, among = others[0], "Of the settings shown, " * bool(view.rows)
-    if means[first] == means[second]:
-        return f"{among}{_explained(first, view)} and {_explained(second, view)} tie at {score}."
-    gaps = f"{gap(second)} ahead of {_explained(second, view)}"
-    if len(samples) > 2 or not family:
-        gaps += f"; {_standing(first, second, family)}"
-    if view.control in others[1:]:
-        gaps = f"{gap(view.control)} ahead of {_explained(view.control, view)} and {gaps}"
-        gaps = gaps.replace("; that lead", "; the smaller lead")
-    return f"{among}{_explained(first, view)} leads with {score}, {gaps}."
+    leader = "Of the settings shown, " * bool(view.rows) + _explained(first, view)
+    if means[first] == means[others[0]]:
+        return f"{leader} and {_explained(others[0], view)} tie at {score}."
+    rivals = [name for name in others if name in (others[0], view.control)]
+    return f"{leader} leads with {score}, ahead of {' and of '.join(map(gap, rivals))}."
 
 
 def _explained(setting: str, view: View) -> str:
     values = view.trials.get(setting)
-    return f"{view.label(setting)} ({values})" if values else view.marked(setting)
+    return view.quoted(setting) + (f" ({values})" if values else view.mark(setting))
 
 
 def _standing(first: str, second: str, family: Sequence[Comparison]) -> str:
@@ -74,8 +66,8 @@ def _standing(first: str, second: str, family: Sequence[Comparison]) -> str:
         if {c.a, c.b} == {first, second}:
             if c.verdict in ("better", "worse"):
                 return STANDING_OF_A_LEAD["better" if _winner_first(c)[0] == first else "worse"]
-            return STANDING_OF_A_LEAD[c.verdict]
-    return "that lead was not tested"
+            return STANDING_OF_A_LEAD.get(c.verdict, " (without a verdict)")
+    return " (a pair that was not tested)"
 
 
 def _winner_first(comparison: Comparison) -> tuple[str, str]:
@@ -110,8 +102,8 @@ def _clauses(pairs: Sequence[tuple[str, str]], relation: str, view: View) -> lis
     for one, its_others in others.items():
         groups.setdefault(its_others, []).append(one)
     return [
-        f"{listed(map(view.label, ones))} {_is(len(ones))} {relation} "
-        f"{listed(map(view.label, their_others))}"
+        f"{listed(map(view.quoted, ones))} {_is(len(ones))} {relation} "
+        f"{listed(map(view.quoted, their_others))}"
         for their_others, ones in sorted(groups.items(), key=lambda g: -len(g[0]) * len(g[1]))
     ]
 

@@ -30,7 +30,7 @@ def offer_of(results: Results, folder: ReportFolder, view: View) -> Offer:
     column, digest = results.column.on_validation, run.record.model
     stored = ledger.model_path(run.record.id).relative_to(ledger.out).as_posix()
     words = (
-        f"seed {run.slot.seed} of {view.label(run.slot.setting)}, with a {metric_title(column)} of "
+        f"seed {run.slot.seed} of {view.quoted(run.slot.setting)}, with a {metric_title(column)} of "
         f"{view.score(run.score(column))}: the best seed of the setting with the best mean on "
         f"validation, stored as {stored}"
     )

@@ -68,7 +68,7 @@ def _undertrained(results: Results, view: View) -> str:
     for name, runs in results.settings().items():
         whole = [run for run in runs if run.status == "finished"]
         if view.shows(name) and 2 * sum(map(peaked_last, whole)) > len(whole):
-            names.append(view.label(name))
+            names.append(view.quoted(name))
     if not names:
         return ""
     return (
@@ -84,7 +84,7 @@ def older_code_notes(results: Results, view: View) -> list[str]:
     pooled = "These results pool versions of the training code. " * (len(older) < len(runs))
     return [
         f"{pooled}Older code trained {len(older):,} of {counted(len(runs), 'run')}, in "
-        f"{listed(map(view.label, dict.fromkeys(older)))}, and --stale accept kept them."
+        f"{listed(map(view.quoted, dict.fromkeys(older)))}, and --stale accept kept them."
     ]
 
 

@@ -59,9 +59,9 @@ def _narrowed(table: Table, room: int) -> list[int]:
         if column < table.key_columns:
             width = min(width, max(NARROWEST_TEXT, room // (table.key_columns + 1)))
         elif column in table.text_columns:
-            width = min(
-                width, max(NARROWEST_TEXT, room - _across([*widths[: table.key_columns], 0]))
-            )
+            is_last = column == len(table.header) - 1
+            taken = _across([*(widths if is_last else widths[: table.key_columns]), 0])
+            width = min(width, max(NARROWEST_TEXT, room - taken))
         widths.append(width)
     return widths
 

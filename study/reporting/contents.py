@@ -60,7 +60,7 @@ def study_tables(results: Results, other: OtherDecoding | None, view: View) -> l
     ]
     older_code = older_code_notes(results, view)
     trials = [
-        f"{view.label(n)} has {values}." for n, values in view.trials.items() if view.shows(n)
+        f"{view.quoted(n)} has {values}." for n, values in view.trials.items() if view.shows(n)
     ]
     notes = {"verdicts": [*trials, *older_code], "scores": older_code}
     return [replace(t, notes=(*notes.get(t.name, ()), *t.notes)) for t in tables if t.body]

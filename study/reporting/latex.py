@@ -33,6 +33,8 @@ SIGNS = {
     "λ": r"$\lambda$",
     "Δ": r"$\Delta$",
     "—": "---",
+    "“": "``",
+    "”": "''",
     "\N{RIGHT SINGLE QUOTATION MARK}": "'",
 }
 

@@ -16,9 +16,8 @@ from study.reporting.wording import NOTHING, metric_title, sentences
 SETTINGS_SIDE_BY_SIDE = 8
 MOST_CLASS_TABLES = 3
 MEANINGS = {
-    "tuned_event_f1": "Tuned event F1 counts events found with the right onset and offset, with "
-    "thresholds fitted on validation.",
-    "event_f1": "Event F1 counts events found with the right onset and offset, at threshold 0.5.",
+    "tuned_event_f1": "Tuned thresholds are fitted on validation; the papers use 0.5.",
+    "event_f1": "Event F1 counts the events found with the right onset and offset.",
     "tagging_f1": "Tagging F1 asks only which classes a clip holds.",
 }
 """Of the metrics that are shown beside a study's own."""
@@ -32,7 +31,8 @@ def score_table(results: Results, split: str, view: View) -> Table:
     if (ensemble := results.manifest.teacher) and view.shows(ENSEMBLE_ROW):
         own, *others = (view.score(ensemble.metrics.get(str(c))) for c in [column, *beside])
         body = [*body, [ensemble_name(ensemble), NOTHING, own, NOTHING, *others]]
-    meanings = (MEANINGS.get(c.metric, "") for c in [column, *beside] if results.manifest.data)
+    metrics = {c.metric for c in [column, *beside] if results.manifest.data}
+    meanings = (text for metric, text in sorted(MEANINGS.items()) if metric in metrics)
     return replace(
         table,
         name=_name("scores", results, split),

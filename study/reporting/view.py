@@ -44,12 +44,19 @@ class View:
     def label(self, setting: str) -> str:
         return self.labels.get(setting, setting)
 
+    def quoted(self, setting: str) -> str:
+        """For a sentence, in which a label of several words would be lost."""
+        label = self.label(setting)
+        return f"“{label}”" if " " in label or "," in label else label
+
     def marked(self, setting: str) -> str:
-        is_unsaid = setting == self.control and self.label(setting).lower() != "control"
-        return self.label(setting) + " (control)" * is_unsaid
+        return self.label(setting) + self.mark(setting)
+
+    def mark(self, setting: str) -> str:
+        return " (control)" * (setting == self.control and self.label(setting).lower() != "control")
 
     def pair(self, comparison: Comparison) -> str:
-        return f"{self.label(comparison.a)} against {self.label(comparison.b)}"
+        return f"{self.quoted(comparison.a)} against {self.quoted(comparison.b)}"
 
     @property
     def scale(self) -> int:
