@@ -1,7 +1,6 @@
 """The `ui` command."""
 
 import signal
-from contextlib import suppress
 from typing import Annotated
 
 from typer import Option
@@ -25,26 +24,18 @@ def ui(
     """
     from study.ledger.store import Ledger
     from study.terminal import say
-    from study.tracking.server import runs_link, serving
-    from study.tracking.store import connect, users_uri
+    from study.tracking.catching_up import up_to_date_experiments
+    from study.tracking.server import serving
+    from study.tracking.store import users_uri
 
     ledger = Ledger(out, say)
-    if not (studies := ledger.studies()):
+    if not ledger.studies():
         raise InputError(f"{out} holds no study. Run one first, or check --out.")
-    try:
-        client = connect(out)
-        if absent := [name for name in studies if not client.get_experiment_by_name(name)]:
-            from study.reporting.publish import republish
-
-            with suppress(StudyError):  # a study is running, and is filling MLflow itself
-                republish(ledger, absent)
-        experiments = [found for name in studies if (found := client.get_experiment_by_name(name))]
-    except Exception as error:  # whatever the user's server or database driver raises
-        raise StudyError(f"Cannot read MLflow's store: {error}") from None
+    experiments = up_to_date_experiments(ledger)
 
     def print_links(server: str) -> None:
-        for experiment in experiments:
-            print(f"{experiment.name}: {runs_link(server, experiment.experiment_id)}", flush=True)
+        for study, experiment in experiments.items():
+            print(f"{study}: {experiment.link(server)}", flush=True)
 
     if (server := users_uri() or "").startswith("http"):
         print_links(server)

@@ -14,25 +14,26 @@ import psutil
 
 from sedcore.errors import InputError
 from study.errors import StudyError
-from study.tracking.store import DEFAULTS, artifact_folder, tracking_uri
+from study.tracking.database import Database
+from study.tracking.store import DEFAULTS, tracking_uri
 
 HOST = "127.0.0.1"
 USUAL_PORT = 5000
-
-
-def runs_link(server: str, experiment_id: str) -> str:
-    """Without the query, MLflow opens an experiment on an empty page for language models."""
-    return f"{server.rstrip('/')}/#/experiments/{experiment_id}/runs?workflowType=machine_learning"
 
 
 @contextmanager
 def serving(out: Path, port: int | None) -> Iterator[tuple[str, subprocess.Popen[bytes]]]:
     """Yields the server's address once it answers, and its process."""
     port = _free_port(port)
-    command = [sys.executable, "-m", "mlflow", "server", "--workers", "1"]
+    command = [sys.executable, "-P", "-m", "mlflow", "server", "--workers", "1"]
     command += ["--host", HOST, "--port", str(port), "--backend-store-uri", tracking_uri(out)]
-    command += ["--default-artifact-root", artifact_folder(out).as_uri(), "--no-serve-artifacts"]
-    environment = DEFAULTS | dict(os.environ) | {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
+    artifacts = Database(out).artifacts.as_uri()
+    command += ["--default-artifact-root", artifacts, "--no-serve-artifacts"]
+    environment = (
+        DEFAULTS
+        | dict(os.environ)
+        | {"MLFLOW_LOGGING_LEVEL": "ERROR", "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
+    )
     with tempfile.TemporaryFile() as log:
         server = subprocess.Popen(command, env=environment, stdout=log, stderr=log)
         try:

@@ -2,13 +2,11 @@
 
 import logging
 import os
-import shutil
-import tempfile
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
-from urllib.parse import quote
 
-from sedcore.files import replacing
+from study.tracking.database import Database
 
 if TYPE_CHECKING:
     from mlflow import MlflowClient
@@ -16,7 +14,7 @@ if TYPE_CHECKING:
 DEFAULTS = {
     "MLFLOW_DISABLE_TELEMETRY": "true",
     "MLFLOW_MODEL_CATALOG_URI": "",
-    "MLFLOW_LOGGING_LEVEL": "ERROR",
+    "MLFLOW_LOGGING_LEVEL": "CRITICAL",
     "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true",
     "MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR": "false",
     # MLflow's own values would hold a study up for minutes if the server is down.
@@ -29,30 +27,26 @@ def users_uri() -> str | None:
     return os.environ.get("MLFLOW_TRACKING_URI") or None
 
 
+def is_server() -> bool:
+    return (users_uri() or "").startswith(("http", "databricks"))
+
+
 def tracking_uri(out: Path) -> str:
-    return users_uri() or _sqlite(out / "mlflow.db")
+    return users_uri() or Database(out).uri
 
 
-def artifact_folder(out: Path) -> Path:
-    return out.resolve() / "mlartifacts"
-
-
-def connect(out: Path) -> "MlflowClient":
+def connect(out: Path, tell: Callable[[str], None] = lambda message: None) -> "MlflowClient":
+    """`tell` hears of a database that had to be set aside."""
     for name, value in DEFAULTS.items():
         os.environ.setdefault(name, value)
     from mlflow import MlflowClient
 
-    for name in ("mlflow", "alembic", "urllib3"):
+    for name in ("alembic", "urllib3"):
         logging.getLogger(name).setLevel(logging.ERROR)
-    database = out / "mlflow.db"
-    if not users_uri() and not database.exists():
-        # Built aside, because a database whose first migration was cut short never opens again.
-        with tempfile.TemporaryDirectory(prefix="sed-") as scratch:
-            MlflowClient(_sqlite(Path(scratch) / "new.db")).search_experiments()
-            with replacing(database) as partial:
-                shutil.copyfile(Path(scratch) / "new.db", partial)
-    return MlflowClient(tracking_uri(out))
-
-
-def _sqlite(path: Path) -> str:
-    return f"sqlite:///{quote(path.resolve().as_posix(), safe='/: ')}"
+    if uri := users_uri():
+        return MlflowClient(uri)
+    (database := Database(out)).prepare(tell)
+    client = MlflowClient(database.uri)
+    # MLflow keeps its connections for the life of the process, also to a file that is gone.
+    client._tracking_client.store.engine.dispose()
+    return client

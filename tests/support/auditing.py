@@ -49,8 +49,10 @@ def audit(out: Path, study: str) -> dict[str, int]:
     """Counts of faults: all zero if each run is once in the ledger and once in MLflow."""
     rows, runs = read_csv(out / study / "runs.csv"), mlflow_runs(out, study)
     planned = Counter((row["setting"], row["seed"]) for row in rows)
-    seeds = (run.data for run in runs if "seed" in run.data.params)
-    tracked = Counter((data.tags["setting"], data.params["seed"]) for data in seeds)
+    seeds = (r.data for r in runs if "seed" in r.data.params and r.data.tags["part"] != "outdated")
+    tracked = Counter(
+        (data.tags["setting"].removesuffix(" (search)"), data.params["seed"]) for data in seeds
+    )
     stored = Counter(record.key for record in records(out))
     return {
         "unfinished": sum(row["status"] != "finished" for row in rows),
