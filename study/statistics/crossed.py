@@ -6,12 +6,13 @@ over seeds. A jackknife over the test set's units (clips, or recordings) measure
 
 import math
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from sedcore.scoring.counts import Counts
+from sedcore.scoring.counts import Counts, Integers
 from study.statistics.t_tests import TTest
 
 Covers = Literal["seeds", "seeds and clips", "seeds and recordings"]
@@ -31,13 +32,19 @@ def left_out_scores(counts: Counts, units: Units | None) -> Floats:
     sides = np.stack(counts.sides, axis=1)
     dropped = sides
     if units and any(units):
-        members = _clips_by_unit(units)
-        starts = np.cumsum([0, *map(len, members[:-1])])
-        dropped = np.add.reduceat(sides[[clip for clips in members for clip in clips]], starts)
+        clips, starts = _laid_out(tuple(map(tuple, units)))
+        dropped = np.add.reduceat(sides[clips], starts)
     hits, references, detections = (sides.sum(axis=0) - dropped).swapaxes(0, 1)
     f1 = 2 * hits / np.maximum(references + detections, 1)
     scores: Floats = f1.sum(axis=1) / np.maximum(np.count_nonzero(references, axis=1), 1)
     return scores
+
+
+@lru_cache(maxsize=2)  # every run of a study has the same units
+def _laid_out(units: tuple[tuple[str, ...], ...]) -> tuple[Integers, Integers]:
+    """The clips of one unit after another, and where each unit starts."""
+    members = _clips_by_unit(units)
+    return np.concatenate(members), np.cumsum([0, *map(len, members[:-1])])
 
 
 def _clips_by_unit(units: Units) -> list[list[int]]:
