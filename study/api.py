@@ -63,10 +63,14 @@ def compare(
     alpha: float = 0.05,
     margin: float | None = None,
     lower_is_better: bool | None = None,
+    setting: str | Sequence[str] | None = None,
+    seed: str | None = None,
+    score: str | None = None,
 ) -> pa.Table:
     """Like `sed-study compare`, on a file or on each setting's scores by seed.
 
     In a list, the position is the seed, so lists of one length get the paired test.
+    `setting`, `seed` and `score` name a file's columns.
     """
     compared = compare_results(
         scores,
@@ -76,5 +80,8 @@ def compare(
         alpha=alpha,
         margin=margin,
         lower_is_better=lower_is_better,
+        setting=setting,
+        seed=seed,
+        score=score,
     )
     return pa.Table.from_pylist([comparison.as_row() for comparison in compared.comparisons])
