@@ -15,6 +15,7 @@ from study.execution.resources import Node
 
 OBJECT_STORE_SHARE = 0.3
 LARGEST_OBJECT_STORE = 2**31 if sys.platform == "darwin" else 200 * 10**9  # Ray's own limits
+LARGEST_STORE_ON_DISK = 9 * 10**9  # where shared memory is short, as in a container
 SMALLEST_OBJECT_STORE = 80 * 2**20
 
 
@@ -32,7 +33,7 @@ class Capacity:
         memory = min(psutil.virtual_memory().available, *cgroup_limits(), slurm.granted_memory())
         store = min(memory * OBJECT_STORE_SHARE, LARGEST_OBJECT_STORE)
         if sys.platform == "linux":
-            store = min(store, 0.9 * shutil.disk_usage("/dev/shm").free)
+            store = min(store, max(0.9 * shutil.disk_usage("/dev/shm").free, LARGEST_STORE_ON_DISK))
         store = max(store, SMALLEST_OBJECT_STORE)
         return cls(usable_cores(), int(memory - store), int(store), *usable_cards(uses_torch))
 

@@ -88,13 +88,17 @@ def test_a_ten_line_script_is_searched_killed_resumed_and_reported(cluster):
     study, out = "/tmp/my project/ten_lines.yaml", ["--out", "/tmp/script"]
     words = command("run", study, "--cluster", "/tmp/cluster.yaml", *out)
     diaries = head.tmp / "runs", worker.tmp / "runs"
+
+    def finished_on_the_head():
+        folders = head.home.glob(".sed-study/work/*/out/ledger/studies/ten_lines")
+        return {run for folder in folders for run in ten_lines.finished(folder.parents[2])}
+
     quiet = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.DEVNULL)
     with subprocess.Popen(laptop.command(*words), start_new_session=True, **quiet) as driver:
-        wait_until(lambda: ten_lines.starts(*diaries).total() >= 5 or driver.poll() is not None)
+        wait_until(lambda: len(finished_on_the_head()) >= 4 or driver.poll() is not None)
         os.killpg(driver.pid, signal.SIGKILL)
     wait_until(lambda: "study.run" not in head.run("sh", "-c", "cat /proc/[0-9]*/cmdline || :"))
-    on_the_head = head.home.glob(".sed-study/work/*/out/ledger/studies/ten_lines")
-    kept = ten_lines.finished(next(on_the_head).parents[2])
+    kept = finished_on_the_head()
     assert 4 <= len(kept) < ten_lines.RUNS
 
     laptop.run(*words)

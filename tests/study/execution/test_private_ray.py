@@ -21,6 +21,7 @@ from study.execution.cards import Card
 from study.execution.machines import Machines
 from study.execution.resources import GB, Needs
 from study.execution.signals import stop_on_sigterm
+from tests.support.killing import wait_until
 from trainables.worker import program_environment
 
 pytestmark = pytest.mark.slow
@@ -85,13 +86,46 @@ def test_a_program_gets_the_users_environment_and_ends_with_the_study(monkeypatc
     assert "RAY_AUTH_TOKEN" not in os.environ
 
 
-@pytest.mark.parametrize("module", ["psutil", "aiohttp"], ids=["at once", "in an agent of Ray's"])
-def test_a_ray_that_cannot_start_says_why(tmp_path, monkeypatch, module):
-    (tmp_path / f"{module}.py").write_text("raise RuntimeError('a broken package')")
+ONLY_IN_AN_AGENT = """
+import sys
+if any(word.endswith("agent/main.py") for word in sys.orig_argv):
+    sys.exit("RuntimeError: a broken package")
+"""
+
+
+@pytest.mark.parametrize(
+    ("module", "text"),
+    [("psutil", "raise RuntimeError('a broken package')"), ("sitecustomize", ONLY_IN_AN_AGENT)],
+    ids=["at once", "in an agent of Ray's"],
+)
+def test_a_ray_that_cannot_start_says_why(tmp_path, monkeypatch, module, text):
+    (tmp_path / f"{module}.py").write_text(text)
     monkeypatch.syspath_prepend(tmp_path)
     cause = r"(?s)Ray could not start\..*RuntimeError: a broken package"
     with pytest.raises(StudyError, match=cause), Machines({}, uses_torch=False) as machines:
         machines.connect()
+
+
+def test_a_node_that_joins_is_used_and_cards_that_cuda_lacks_are_not():
+    """The first Machines plays a cluster that somebody else has started."""
+    here, said = replace(Capacity.here(False), cpus=1, memory=8 * GB, cards=[]), []
+    with Machines({}, uses_torch=False) as cluster:
+        cluster._here = here
+        cluster.connect()
+        with Machines({}, said.append, uses_torch=False) as machines:
+            pool = machines.pool(Resources(), Needs())
+            first = pool.place([], 5)
+            assert (pool.slots, pool.place([first], 4)) == (1, None)
+
+            port = int(machines.cluster.rpartition(":")[2])
+            other = replace(here, cards=[Card("9")])
+            cluster._private._launch(
+                [], replace(cluster._private._orders, port=port, capacity=other)
+            )
+            wait_until(lambda: pool.slots == 2)
+            assert pool.place([first], 4) == first
+            assert machines.describe().endswith("2 nodes, 2 CPUs, 0 GPUs")
+    assert said == ["127.0.0.1: Its GPUs are left out: they are not ones that CUDA can use."]
 
 
 def test_trials_spread_over_logical_cards(monkeypatch, tmp_path):
