@@ -20,7 +20,7 @@ from study.errors import StudyError
 from study.execution import slurm
 from study.execution.capacity import Capacity
 from study.execution.ray_internals import allow_other_machines
-from study.execution.ray_node import LOG_LINES, Orders
+from study.execution.ray_node import Orders, last_lines
 from study.execution.ray_start import QUIET, connected, environment
 from trainables.worker import USERS_PYTHONPATH
 
@@ -111,8 +111,7 @@ class _Nodes:
     def _last_words(self) -> str:
         self.end()
         self._log.seek(0)
-        lines = self._log.read().decode(errors="replace").splitlines()[-LOG_LINES:]
-        return "\n  ".join(["Its last words were:", *lines])
+        return f"Its last words were:{last_lines(self._log.read())}"
 
     def end(self) -> None:
         with suppress(BrokenPipeError):

@@ -8,6 +8,7 @@ import base64
 import json
 import os
 import pickle
+import re
 import shutil
 import signal
 import sys
@@ -32,6 +33,7 @@ from trainables.worker import PRELOAD
 LONGEST_TEMPORARY_PATH = 24  # Ray's sockets lie deep below it, and their paths end at 103 bytes
 MOST_CORES_TO_PRELOAD = 16  # Ray starts a worker for each core, whether or not a job will come
 LOG_LINES = 12
+NATIVE_FRAME = re.compile(r"\[0x[0-9a-f]+\]|@ +0x[0-9a-f]+|StackTrace Information")
 
 
 @dataclass(frozen=True)
@@ -84,8 +86,15 @@ def _start(orders: Orders, scratch: Path) -> tuple[Any, list[str]]:
 def _complaints(scratch: Path) -> str:
     """The ends of the error logs, where a process of Ray's that died says why."""
     logs = sorted(scratch.glob("session_2*/logs/*.err"))
-    ends = {log.name: log.read_text(errors="replace").splitlines()[-LOG_LINES:] for log in logs}
-    return "\n".join(f"{name}:\n  " + "\n  ".join(lines) for name, lines in ends.items() if lines)
+    ends = {log.name: last_lines(log.read_bytes()) for log in logs}
+    return "\n".join(f"{name}:{lines}" for name, lines in ends.items() if lines)
+
+
+def last_lines(log: bytes) -> str:
+    """Indented, and without the native stack that Ray prints after a cause."""
+    lines = log.decode(errors="replace").splitlines()
+    telling = [line for line in lines if line.strip() and not NATIVE_FRAME.search(line)]
+    return "".join(f"\n  {line}" for line in telling[-LOG_LINES:])
 
 
 def _has_crashed() -> bool:
