@@ -47,8 +47,8 @@ def _show_facts(published: Published) -> None:
     name, out, fact = results.manifest.name, results.ledger.out, watcher.fact
     fact("Answer", published.document.answer[0])  # the top of the report has scrolled away
     fact("Report", f"{results.folder / 'report.html'}, beside .md, .tex and CSV files")
-    if published.best_model:
-        fact("Model", f"{published.best_model}: {offer.run}")
+    if offer.words:
+        fact("Model" if offer.has_model else "Best run", offer.words)
     if offer.warning:
         watcher.warn(offer.warning)
     archives = [study for study in results.ledger.studies() if _archived_from(study) == name]

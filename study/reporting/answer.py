@@ -36,7 +36,7 @@ def _lead(
 ) -> str:
     means = {n: mean for n in view.ranked(samples) if (mean := samples[n].mean) is not None}
     if not means:
-        return f"No setting has a {metric_title(metric)} yet."
+        return "No setting has been scored yet."
     first, *others = means
     score = f"a mean {metric_title(metric)} of {view.score(means[first])}{' %' * view.percent}"
     score += " (lower is better)" * (not view.higher_is_better)

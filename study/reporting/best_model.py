@@ -14,39 +14,47 @@ BEST_MODEL = "best_model.safetensors"
 
 
 class Offer(NamedTuple):
+    words: str = ""
+    """What is offered, and why."""
     content: bytes | None = None
     """Of BEST_MODEL."""
     source: str = ""
     """The digest of the ledger's model that it is a copy of."""
-    run: str = ""
-    """Which run that is, in words. Empty if the best run's model cannot be offered."""
     warning: str = ""
+
+    @property
+    def has_model(self) -> bool:
+        """An earlier report's model may be kept without being offered."""
+        return bool(self.words and self.content)
 
 
 def offer_of(results: Results, folder: ReportFolder, view: View) -> Offer:
-    run, ledger = results.best, results.ledger
-    if not (run and run.record and run.record.model):
+    run, ledger, column = results.best, results.ledger, results.column.on_validation
+    if not (run and run.record):
         return Offer()
-    column, digest = results.column.on_validation, run.record.model
-    stored = ledger.model_path(run.record.id).relative_to(ledger.out).as_posix()
-    words = (
-        f"seed {run.slot.seed} of {view.quoted(run.slot.setting)}, with a {metric_title(column)} of "
-        f"{view.score(run.score(column))}: the best seed of the setting with the best mean on "
-        f"validation, stored as {stored}"
+    which = (
+        f"seed {run.slot.seed} of {view.quoted(run.slot.setting)} ({metric_title(column)} "
+        f"{view.score(run.score(column))}), the best seed of the best setting on validation"
     )
-    if model := ledger.product(run.record):
-        return Offer(_ready_to_predict(model, run, column.metric), digest, words)
+    if not (digest := run.record.model):
+        files = ledger.program_folder(run.record.id)
+        where = f" Its files are in {files.relative_to(ledger.out).as_posix()}." * files.exists()
+        return Offer(f"The run to use is {which}.{where}")
 
-    damage = f"{stored}, the best run's model, is damaged or gone."
+    stored = ledger.model_path(run.record.id).relative_to(ledger.out).as_posix()
+    words = f"{BEST_MODEL} is {which}, copied from {stored}."
+    if model := ledger.product(run.record):
+        return Offer(words, _ready_to_predict(model, run, column.metric), digest)
+
+    damage = f"The best run's model, {stored}, is damaged or gone. Run the study to train it again."
     is_ours, earlier = folder.is_ours(BEST_MODEL), folder.inventory.model
     if (is_ours and earlier == digest) or folder.holds(BEST_MODEL, digest):
         kept = f"{damage} {BEST_MODEL} is a good copy of it, and is kept."
-        return Offer((folder.path / BEST_MODEL).read_bytes(), digest, words, kept)
-    damage += " Run the study again to train it anew."
-    if not is_ours:
-        return Offer(warning=damage)
-    kept = f"{damage} Until then {BEST_MODEL} is still an earlier report's model."
-    return Offer((folder.path / BEST_MODEL).read_bytes(), earlier, warning=kept)
+        return Offer(words, (folder.path / BEST_MODEL).read_bytes(), digest, kept)
+    if is_ours:
+        kept = f"{damage} Until then, {BEST_MODEL} is an earlier report's model."
+        return Offer("", (folder.path / BEST_MODEL).read_bytes(), earlier, kept)
+    return Offer(warning=damage)
 
 
 def _ready_to_predict(model: bytes, run: Run, metric: str) -> bytes:

@@ -18,6 +18,7 @@ from study.reporting.formats import DOCUMENTS
 from study.reporting.latex import table_files
 from study.reporting.markdown import markdown
 from study.reporting.view import View
+from study.reporting.wording import sentences
 from study.tracking.mirror import Mirror
 
 
@@ -35,7 +36,7 @@ class Published:
 
     @property
     def best_model(self) -> Path | None:
-        return self.results.folder / BEST_MODEL if self.offer.run else None
+        return self.results.folder / BEST_MODEL if self.offer.has_model else None
 
 
 def publish(results: Results, mirror: Mirror) -> Published:
@@ -72,9 +73,12 @@ def _mirrored(published: Published, mirror: Mirror) -> Published:
 def _write(results: Results, view: View, *, is_running: bool) -> Published:
     folder, other = ReportFolder(results.ledger, results.folder), other_decoding(results)
     offer, run_rows = offer_of(results, folder, view), results.run_rows()
+    words = about_all = opening(results, other, view, is_running=is_running)
+    if view.rows or view.percent:
+        about_all = opening(results, other, view_of(results), is_running=is_running)
     document = replace(
-        opening(results, other, view, is_running=is_running),
-        model=f"The model to use is {BEST_MODEL}. It is {offer.run}." if offer.run else "",
+        words,
+        model=sentences(offer.words, offer.warning),
         tables=study_tables(results, other, view),
     )
     source = _source_of(results, document, run_rows, offer)
@@ -86,7 +90,7 @@ def _write(results: Results, view: View, *, is_running: bool) -> Published:
     return Published(
         results=results,
         document=document,
-        answer=markdown(opening(results, other, view_of(results), is_running=is_running)),
+        answer=markdown(about_all),
         files=[folder.path / name for name in folder.inventory.files if name != BEST_MODEL],
         offer=offer,
         is_running=is_running,
