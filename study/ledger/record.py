@@ -115,7 +115,10 @@ class RunRecord:
     def read(cls, path: Path) -> "RunRecord | None":
         """None if the file is absent or damaged."""
         try:
-            table = pq.ParquetFile(path, page_checksum_verification=True).read(use_threads=False)
+            # For a file this small, Arrow's threads cost more than the reading.
+            content = pa.BufferReader(path.read_bytes())
+            file = pq.ParquetFile(content, page_checksum_verification=True, pre_buffer=False)
+            table = file.read(use_threads=False)
             version = int(table.schema.metadata[b"format_version"])
         except (pa.ArrowException, OSError, KeyError, TypeError, ValueError):
             return None
