@@ -26,7 +26,7 @@ from trainables.worker import USERS_PYTHONPATH
 
 LOOPBACK = "127.0.0.1"
 SECONDS_TO_END = 20
-ANSWER_IF_IT_DIES = ["sh", "-c", """"$@" || echo '{"error": null}'""", "sh"]
+ANSWER_IF_IT_DIES = ["sh", "-c", """trap : TERM; "$@" || echo '{"error": null}'""", "sh"]
 """srun goes on while any node lives, so the end of its output would not tell."""
 
 
@@ -90,7 +90,9 @@ class _Nodes:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=log,
-            start_new_session=True,  # Ctrl-C is for the driver, which then ends the nodes
+            # Ctrl-C is for the driver, which then ends the nodes. The flag is Windows' way.
+            start_new_session=True,
+            creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
         )
         self._input = cast(IO[bytes], self._process.stdin)
         self._output = cast(IO[bytes], self._process.stdout)
@@ -119,7 +121,7 @@ class _Nodes:
         try:
             self._process.wait(SECONDS_TO_END)
         except subprocess.TimeoutExpired:
-            self._process.terminate()
+            self._process.kill()
         self._output.close()
 
 

@@ -119,6 +119,13 @@ def _kill(process: psutil.Process) -> bool:
     return False
 
 
+def _outlast_sigterm() -> None:
+    """SLURM signals all of a job's processes at once, and a driver whose head is gone hangs."""
+    signal.signal(signal.SIGTERM, lambda *_: None)
+    if sys.platform != "win32":  # Ray's processes set their own handlers, but inherit the mask
+        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGTERM])
+
+
 def main() -> None:
     orders = Orders(**pickle.loads(base64.b64decode(sys.stdin.buffer.readline())))
     # Ray's processes inherit the standard streams, and must not hold the driver's pipes.
@@ -147,8 +154,10 @@ def main() -> None:
             if _has_crashed() and not answered.wait(0.5) and _has_crashed():
                 fail("One of its processes died.")
 
-    for number in (signal.SIGTERM, signal.SIGINT):
-        signal.signal(number, lambda *_: _end(scratch))
+    if orders.port:
+        signal.signal(signal.SIGTERM, lambda *_: _end(scratch))
+    else:
+        _outlast_sigterm()
     for watch in (end_with_the_driver, fail_early):
         threading.Thread(target=watch, daemon=True).start()
     try:

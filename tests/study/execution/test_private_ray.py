@@ -15,6 +15,7 @@ import ray
 from ray import tune
 
 from search_spaces.schema import Resources
+from sedcore.parallel import usable_cores
 from study.errors import StudyError
 from study.execution.capacity import Capacity
 from study.execution.cards import Card
@@ -57,6 +58,7 @@ def test_workers_import_as_the_driver_does_but_for_the_shipped_bytes(tmp_path, m
 
 def test_a_program_gets_the_users_environment_and_ends_with_the_study(monkeypatch):
     monkeypatch.setenv("PYTHONPATH", "/the/users/own")
+    usable_cores()  # joblib sets a variable as it is imported
     before, children = dict(os.environ), psutil.Process().children()
 
     def start_program(threads):
@@ -84,6 +86,24 @@ def test_a_program_gets_the_users_environment_and_ends_with_the_study(monkeypatc
     assert psutil.Process().children() == children
     assert not folder.exists()
     assert "RAY_AUTH_TOKEN" not in os.environ
+
+
+def test_the_head_outlasts_a_sigterm_to_every_process_and_programs_do_not():
+    def signal_a_program(threads):
+        program = subprocess.Popen(["sleep", "30"])
+        program.terminate()
+        return program.wait()
+
+    with Machines({}, uses_torch=False) as machines:
+        assert on_a_worker(machines, signal_a_program) == -signal.SIGTERM
+        launcher = psutil.Process(machines._private._head._process.pid)
+        everyone = [launcher, *launcher.children(recursive=True)]
+        head = [process for process in everyone if process.name() in ("gcs_server", "raylet")]
+        for process in everyone:
+            process.terminate()
+        time.sleep(2)
+        assert [process.status() != psutil.STATUS_ZOMBIE for process in head] == [True, True]
+        assert [node["Alive"] for node in ray.nodes()] == [True]
 
 
 ONLY_IN_AN_AGENT = """
