@@ -22,8 +22,7 @@ seeds: 30
 margin: 0.01
 comparisons:
   - [best, gamma_1]
-  - [best, weak_only]
-  - [gamma_1, weak_only]
+control: weak_only
 
 presets:
   quick:

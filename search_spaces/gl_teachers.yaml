@@ -16,10 +16,8 @@ labels:
 
 seeds: 30
 margin: 0.01
+control: weak_only
 comparisons:
-  - [weak_mixing, weak_only]
-  - [gl_published, weak_only]
-  - [gl_head_start, weak_only]
   - [gl_head_start, weak_mixing]
   - [gl_head_start, gl_published]
 

@@ -6,7 +6,6 @@ from typing import Literal
 
 import numpy as np
 import torch
-import torch.nn.functional as F
 from torch import Tensor, nn
 
 from sedcore.data.windows import Indices
@@ -73,6 +72,11 @@ def guided_loss(
     )
 
 
+def student_loss(student: Tensor, guide: Tensor, tags: Tensor, labelled: Tensor) -> Tensor:
+    """What remains of Algorithm 1 when the teacher is frozen."""
+    return tag_loss(student, tags, labelled) + tag_loss(student, pseudo_tags(guide), ~labelled)
+
+
 class GuidedLearning(HeadStartTrainer[GuidedConfig]):
     config_type = GuidedConfig
     quick = QUICK | {"teacher": QUICK_TEACHER, "head_start": {"steps": 1200}, "mixing": True}
@@ -102,25 +106,24 @@ class GuidedLearning(HeadStartTrainer[GuidedConfig]):
         config = self.config
         student = self.logits("detector", batch).clip
         if config.tagger_is_frozen:
-            labels = torch.where(
-                batch.labelled[:, None], batch.tags, pseudo_tags(self._guide(batch))
-            )
-            return F.binary_cross_entropy_with_logits(student, labels)
+            return student_loss(student, self._guide(batch), batch.tags, batch.labelled)
         heard = batch
         if config.mixing:
             labelled, unlabelled = batch.cut()
             heard = joined(self.mixed(labelled), unlabelled)
         teacher = self.tagger_logits(heard)
+        guide = (
+            self._guide(batch) if config.head_start.steps and config.tagger_is_noisy else teacher
+        )
+        trust = trust_in_student(self.epoch, config.gamma, config.start_epoch)
         return guided_loss(
             student,
             teacher,
             batch.tags,
             batch.labelled,
-            trust_in_student(self.epoch, config.gamma, config.start_epoch),
+            trust,
             teacher_tags=heard.tags,
-            guide=self._guide(batch)
-            if config.head_start.steps and config.tagger_is_noisy
-            else teacher,
+            guide=guide,
         )
 
     @torch.no_grad()
