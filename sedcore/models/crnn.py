@@ -10,7 +10,7 @@ from torch import Tensor, nn
 
 from sedcore.errors import require, require_positive
 from sedcore.models.embedding_tagger import LayerMix, pooled_to
-from sedcore.models.gated_block import GatedBlock
+from sedcore.models.gated_block import GatedBlock, dropped_out
 from sedcore.models.gru import BidirectionalGru
 from sedcore.models.network import (
     Logits,
@@ -37,11 +37,15 @@ class CrnnShape:
     layers: int = 2
     dropout: float = 0.5
     """In each block, and after the GRU."""
+    embedding_dropout: float = 0.0
+    embedding_scale: float = 1.0
+    """Below 1, the many dimensions of the embeddings no longer drown the CNN's few."""
 
     def __post_init__(self) -> None:
         require_blocks(self, "time_pools", "band_pools")
-        require_positive(self, "units", "layers")
-        require(self, "dropout", 0 <= self.dropout < 1, "at least 0 and below 1")
+        require_positive(self, "units", "layers", "embedding_scale")
+        for field in ("dropout", "embedding_dropout"):
+            require(self, field, 0 <= getattr(self, field) < 1, "at least 0 and below 1")
 
 
 def scaled_decibels(features: Tensor) -> Tensor:
@@ -61,7 +65,7 @@ class Crnn(Network, architecture="crnn"):
         embedding_shape: Sequence[int] | None = None,
     ) -> None:
         super().__init__(shape=shape, bands=bands, classes=classes, embedding_shape=embedding_shape)
-        sizes = CrnnShape(**shape)
+        self.shape = sizes = CrnnShape(**shape)
         self.stride = math.prod(sizes.time_pools)
         self.blocks = nn.Sequential()
         pools = zip(sizes.time_pools, sizes.band_pools, strict=True)
@@ -86,7 +90,10 @@ class Crnn(Network, architecture="crnn"):
         steps = maps.permute(0, 2, 3, 1).flatten(2)
         if self.reads_embeddings:
             pooled = pooled_to(self.mix(embeddings), frames, self.stride)
-            steps = self.join(torch.cat([steps, pooled.to(steps.dtype)], dim=2))
+            pooled = (pooled * self.shape.embedding_scale).to(steps.dtype)
+            if self.training and self.shape.embedding_dropout:
+                pooled = dropped_out(pooled, self.shape.embedding_dropout)
+            steps = self.join(torch.cat([steps, pooled], dim=2))
         with without_autocast(steps.device):  # on CUDA it would give the GRU float16
             states = self.dropout(self.gru.states(steps.to(features.dtype)))
             frame = self.frame(states)

@@ -44,16 +44,19 @@ QUICK: dict[str, Any] = {
         "units": 48,
         "layers": 1,
         "dropout": 0.0,
+        "embedding_dropout": 0.5,
+        "embedding_scale": 0.15,
     },
-    "epochs": 40,
-    "steps_per_epoch": 20,
-    "batch_size": 24,
-    "labelled_share": 0.67,
+    "epochs": 30,
+    "steps_per_epoch": 40,
+    "batch_size": 20,
+    "labelled_share": 0.8,
     "learning_rate": 0.01,
     "decay": 0.5,
-    "ramp_epochs": 5,
+    "decay_every": 8,
+    "ramp_epochs": 3,
     "average_decay": 0.97,
-    "validate_every": 4,
+    "validate_every": 3,
     "median_ms": None,
 }
 
@@ -115,6 +118,8 @@ class CrnnTrainer(Trainer[CrnnConfig]):
     def unread_fields(cls, config: CrnnConfig) -> set[str]:
         unread_if = {
             "mixup_alpha": config.mixup_chance == 0,
+            "network.embedding_dropout": not config.encoder,
+            "network.embedding_scale": not config.encoder,
             "median_share": config.median_ms is not None,
             "average_decay": config.consistency_weight == 0,
         }

@@ -54,6 +54,8 @@ CASES = {
     "crnn": {
         "published": CRNN,
         "encoder": CRNN | {"encoder": "given"},
+        "tamed_encoder": CRNN
+        | {"encoder": "given", "network.embedding_dropout": 0.5, "network.embedding_scale": 0.15},
     },
     "distillation": {
         "published": LSTM,
