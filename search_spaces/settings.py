@@ -12,7 +12,7 @@ from search_spaces.source import StudySource
 from sedcore.errors import InputError
 from sedcore.source_code import Files
 from sedcore.yaml_files import read_yaml
-from trainables.methods.finding import command_method, find_method, listed_code
+from trainables.methods.finding import command_method, find_method, listed_code, with_files_named
 from trainables.methods.method import Method, Reads
 from trainables.methods.program import Program
 
@@ -70,6 +70,7 @@ class SettingBuilder:
         values = {field: given for field, given in values.items() if field not in METHOD_KEYS}
         if isinstance(method, Program):
             config: Any = self._program_config(name, method, values, own)
+            method = self._with_files_named(method, config)
         else:
             trainer = cast("TrainerMethod", method).trainer
             preset = layer(
@@ -93,6 +94,12 @@ class SettingBuilder:
                 template = self._template if "{config}" in str(line) else None
                 find = partial(command_method, line, home, template, code)
             self._methods[name] = _at(given.place, find)
+        return self._methods[name]
+
+    def _with_files_named(self, program: Program, config: Values) -> Method:
+        texts = sorted({value for value in config.values() if isinstance(value, str)})
+        if (name := f"{program.name} {texts}") not in self._methods:
+            self._methods[name] = with_files_named(program, texts)
         return self._methods[name]
 
     def _program_config(self, name: str, method: Program, values: Layer, own: Layer) -> Values:

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache
 from importlib.util import cache_from_source, find_spec, resolve_name
 from pathlib import Path
+from typing import cast
 
 from sedcore.files import content_digest, digest
 
@@ -41,6 +42,11 @@ def import_root(module: str, folders: Sequence[Path]) -> Path | None:
     spec = find_spec(module.partition(".")[0])
     places = spec and (spec.submodule_search_locations or [spec.origin] * spec.has_location)
     return next((Path(place).parent for place in places or () if place), None)
+
+
+def is_below(path: Path) -> bool:
+    """Whether a file of this name can be shipped. Others are only watched for changes."""
+    return not path.is_absolute() and ".." not in path.parts
 
 
 def is_installed(root: Path) -> bool:
@@ -83,7 +89,8 @@ def import_afresh(module: str, root: Path, files: Files) -> None:
         return
     sources = {_module_at(path): (root, content) for path, content in files.items()}
     if any(_imported.get(name) != source for name, source in sources.items()):
-        for name in sources:
+        folders = {".".join(folder.parts) for path in files for folder in path.parents}
+        for name in sources.keys() | folders:
             sys.modules.pop(name, None)
         for path in files:  # Python trusts a compiled copy of the same size and second
             Path(cache_from_source(str(root / path))).unlink(missing_ok=True)
@@ -120,10 +127,11 @@ class _WithoutDocstrings(ast.NodeTransformer):
 def _tree(source: bytes) -> ast.AST | None:
     """None for a file that this Python cannot read. Whoever runs it will say why."""
     try:
-        tree: ast.AST = _WithoutDocstrings().visit(ast.parse(source))
+        tree: ast.AST = ast.parse(source)
     except (SyntaxError, ValueError):
         return None
-    return tree
+    # A script that reads its docstring, as docopt's do, may keep its defaults there.
+    return tree if b"__doc__" in source else cast(ast.AST, _WithoutDocstrings().visit(tree))
 
 
 @cache

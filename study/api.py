@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import pyarrow as pa
 
@@ -10,7 +10,7 @@ from search_spaces.configs import Given
 from search_spaces.loader import load_study
 from search_spaces.schema import Preset, Test
 from search_spaces.source import default_preset
-from sedcore.errors import InputError
+from sedcore.errors import InputError, nearest
 from sedcore.model_file import load_detector
 from study.errors import StudyError
 from study.execution.runner import Runner
@@ -40,6 +40,9 @@ def run_study(
 
     Check `Results.missing`: failed runs are recorded, and raise nothing.
     """
+    for name, value, kind in (("stale", stale, StaleChoice), ("preset", preset, Preset)):
+        if value not in (None, *get_args(kind)):
+            raise InputError(f"{name} cannot be {value!r}. {nearest(str(value), get_args(kind))}")
     given = {key: Given(value, f"changes[{key!r}]") for key, value in (changes or {}).items()}
     loaded = load_study(study, preset or default_preset(data), given)
     watcher = Watcher() if quiet else TerminalWatcher()

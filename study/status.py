@@ -40,7 +40,7 @@ def status(
         print(f"{name} is running, and has not begun to train.")
         return
     states = States.from_json(live.read_text()) if is_running else _at_rest(out, name)
-    rows = [_row(run, states, now) for run in states.runs]
+    rows = [_row(run, now) for run in states.runs]
     tally = [f"{number:,} {state}" for state, number in Counter(row[3] for row in rows).items()]
     if states.unplanned:
         tally.append(f"up to {counted(states.unplanned, 'run')} more to come")
@@ -62,10 +62,10 @@ def _at_rest(out: Path, name: str) -> "States":
     return States(runs, manifest.unplanned, time.time())
 
 
-def _row(run: "RunState", states: "States", now: float) -> tuple[str, ...]:
+def _row(run: "RunState", now: float) -> tuple[str, ...]:
     from study.reporting.wording import duration
 
-    silence = states.silence(run, now)
+    silence = run.silence(now)
     note = f"no sign of life for {duration(silence)}. {run.note}" if silence else run.note
     return (
         *(run.stage, run.setting, str(run.seed), "silent" if silence else run.state),

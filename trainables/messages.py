@@ -12,6 +12,7 @@ Status = Literal["finished", "stopped", "diverged", "failed"]
 class Outcome:
     status: Status
     error: str = ""
+    summary: str = ""
     may_pass: bool = False
     """Whether a failure is worth another try."""
     scores: dict[str, Scores] = field(default_factory=dict)
@@ -27,6 +28,11 @@ class Outcome:
     """An archive of a program's frame scores or detections."""
     log: bytes = b""
     hardware: str = ""
+
+    @property
+    def cause(self) -> str:
+        """The error in one line. Of a traceback, that is the last."""
+        return self.summary or "".join(self.error.strip().splitlines()[-1:])
 
 
 @dataclass(repr=False, kw_only=True)

@@ -18,7 +18,11 @@ def runs_in_words(study: Study) -> str:
     spec, settings = study.spec, len(study.named)
     parts = [counted(len(study.members), "teacher")] if study.members else []
     if search := spec.search:
-        rungs = f", halved at epochs {', '.join(map(str, search.rungs))}" if search.rungs else ""
+        rungs = (
+            f", a third going on after epochs {', '.join(map(str, search.rungs))}"
+            if search.rungs
+            else ""
+        )
         parts.append(f"{counted(search.trials, 'trial')} × {counted(search.seeds, 'seed')}{rungs}")
         settings += min(search.confirm, search.trials)
     seeds = counted(spec.seeds, "seed")
@@ -37,7 +41,9 @@ def work_in_words(study: Study, plan: Plan, earlier: Manifest | None, store: Sna
         line += f"{len(to_score)} to score from saved models, {len(to_train)} to train"
         line += f", {later} that depend on those" if later else ""
     else:
-        line += f"{len(to_train) + later} to train"
+        line += (
+            f"{'up to ' if study.spec.sequential and later else ''}{len(to_train) + later} to train"
+        )
     lines = [line]
     if to_score and earlier:
         lines.append(f"Scoring again: {_why_score(plan.manifest, earlier, to_score)}.")
@@ -46,6 +52,8 @@ def work_in_words(study: Study, plan: Plan, earlier: Manifest | None, store: Sna
         f"{counted(number, 'run')} must train again: {reason}."
         for reason, number in reasons.most_common(MOST_REASONS)
     ]
+    if unseeded := [s.name for s in study.named if not s.method.is_given_the_seed(s.config)]:
+        lines.append(f"{unseeded[0]} is never told its {{seed}}, so its runs cannot be repeated.")
     search, ranked_by = study.spec.search, plan.manifest.search_metric
     if search and ranked_by != (search.metric or study.spec.metric):
         lines.append(

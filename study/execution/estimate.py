@@ -13,7 +13,6 @@ from study.planning.plan import Plan
 from study.planning.planner import Planner
 from study.planning.search import share_of_epochs
 from study.reporting.wording import duration
-from study.statistics.decision import look_sizes
 from trainables.timing import Seconds, measure
 
 START_UP_SECONDS = 12.0
@@ -68,23 +67,17 @@ def work_to_do(plan: Plan, study: Study) -> Iterator[Work]:
             yield Work(setting, 1, 1, planned.head_start not in head_starts)
         head_starts.add(planned.head_start)
 
-    first_look = look_sizes(spec.seeds, spec.sequential)[0]
     for stage, like, runs in plan.later:
-        if stage == "search" and spec.search and spec.search.rungs:
-            yield Work(like, runs, runs * share_of_epochs(spec.search, like.config.epochs))
-        else:
-            sure = runs if stage == "search" else runs * first_look / spec.seeds
-            yield Work(like, sure, sure)
-    if spec.sequential:  # every setting may run every seed
+        rungs = stage == "search" and spec.search and spec.search.rungs
+        share = share_of_epochs(spec.search, like.config.epochs) if spec.search and rungs else 1
+        yield Work(like, runs, runs * share)
+    if spec.sequential and (plan.work or plan.later):  # every setting may run every seed
         finalists = min(spec.search.confirm, spec.search.trials) if spec.search else 0
-        in_plan = sum(planned.slot.stage == "confirm" for planned in plan.runs)
-        sure = sum(
-            runs * first_look / spec.seeds for stage, _, runs in plan.later if stage == "confirm"
-        )
         settings = study.named + study.corners[-1:] * finalists
-        more = (len(settings) * spec.seeds - in_plan - sure) / len(settings)
-        if plan.work or plan.later:
-            yield from (Work(s, more, more, more / len(settings), True) for s in settings)
+        sure = sum(planned.slot.stage == "confirm" for planned in plan.runs)
+        sure += sum(part.runs for part in plan.later if part.stage == "confirm")
+        more = spec.seeds - sure / len(settings)
+        yield from (Work(s, more, more, more / len(settings), True) for s in settings)
 
 
 def wall_seconds(
@@ -115,7 +108,9 @@ def _costs(
         )
     for setting in examples.values():
         if setting.is_program:
-            records = (p.run.record for p in plan.runs if p.setting.method is setting.method)
+            records = (
+                p.run.record for p in plan.runs if p.setting.method.name == setting.method.name
+            )
             alike = [Seconds(sum(r.seconds.values())) for r in records if r and r.is_final]
         else:
             alike = [costs[other.name] for other in probed if other.method is setting.method]

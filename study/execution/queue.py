@@ -29,15 +29,16 @@ class RunQueue:
         self._adopt(self.planner.plan())
 
     def conclude(self) -> None:
-        """A changed study replaces its earlier results once it has one of its own, or all."""
+        """Whatever is about to be shown goes on record."""
         self.replan()
-        if not self.plan.work:
-            self.planner.make_current(self.plan)
+        self.planner.make_current(self.plan)
 
     def _adopt(self, plan: Plan) -> None:
         self.plan, self._outdated = plan, False
         self.planner.remember(plan)
-        if self._has_results or not self.planner.would_hide_results(plan):
+        # Until saved models are scored, the plan cannot know how many earlier runs it keeps.
+        is_unsure = plan.later and all(planned.work == "score" for planned in plan.work)
+        if (self._has_results and not is_unsure) or not self.planner.would_hide_results(plan):
             self.planner.make_current(plan)
         # Two settings may be the same run, which then trains once.
         work = {planned.slot.record: planned for planned in reversed(plan.work)}
@@ -105,7 +106,7 @@ class RunQueue:
         tries_again = outcome.may_pass and self._failures[slot.record] <= RETRIES
         failed = "failed" if planned.work == "train" else "could not be scored"
         sequel = "Trying again." if tries_again else "Giving up."
-        self._warn(f"{slot.setting}, seed {slot.seed}, {failed}. {sequel} {_cause(outcome.error)}")
+        self._warn(f"{slot.setting}, seed {slot.seed}, {failed}. {sequel} {outcome.cause}")
         if tries_again:
             self._leave(planned, None)
             self._waiting.appendleft(planned)
@@ -142,12 +143,3 @@ class RunQueue:
     def _warn(self, message: str) -> None:
         for watcher in self._watchers:
             watcher.warn(message)
-
-
-def _cause(error: str) -> str:
-    """The last line of a traceback. A program's error begins with a sentence of ours."""
-    first, *rest = error.strip().splitlines() or [""]
-    if not rest:
-        return first
-    ours, has_log, _ = first.partition(" The end of ")
-    return f"{ours} Its last line: {rest[-1].strip()}" if has_log else rest[-1].strip()

@@ -17,7 +17,8 @@ def stage_study(study: Study, folder: Path) -> tuple[str, list[str]]:
     source = study.source
     code = dict(study.shipped_files)
     for method in study.methods:
-        code |= method.files if isinstance(method, Program) else {}
+        if isinstance(method, Program):  # an absolute path must exist on the cluster itself
+            code |= {path: text for path, text in method.files.items() if not path.is_absolute()}
     encoders = {Path(setting.reads.encoder or "/") for setting in study.contenders + study.members}
     encoders = {path for path in encoders if not path.is_absolute() and path.is_dir()}
     # Deep enough that a path such as ../train.py stays inside the folder.

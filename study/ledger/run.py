@@ -1,5 +1,6 @@
 """A run: a slot of a study, with its training and that training's evaluations."""
 
+import math
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Self
@@ -78,7 +79,7 @@ class Run:
         """Format 1 sealed scores into a model's record. Once it has evaluations, those hold."""
         if self.record is None or (self.record.model and self.keys):
             return {}
-        return self.record.metrics
+        return {name: x for name, x in self.record.metrics.items() if math.isfinite(x)}
 
 
 def splits_to_score(scoring: Mapping[str, str], *, is_whole: bool) -> tuple[str, ...]:

@@ -9,11 +9,6 @@ from study.ledger.names import Column
 if TYPE_CHECKING:
     from study.ledger.run import Run
 
-LEAST_SILENCE_SECONDS = 30.0
-FIRST_SILENCE_SECONDS = 600.0
-"""Until the study knows how long its runs usually take between two reports."""
-GAPS_OF_SILENCE = 5
-
 
 @dataclass
 class RunState:
@@ -29,7 +24,12 @@ class RunState:
     host: str = ""
     heard: float | None = None
     """For a run at work, the Unix time of its latest sign of life."""
+    patience: float = 0.0
+    """In seconds: how long a silence may last before it is unusual."""
     note: str = ""
+
+    def silence(self, now: float) -> float | None:
+        return now - self.heard if self.heard and now - self.heard > self.patience else None
 
     @classmethod
     def of(cls, run: "Run", metric: str) -> Self:
@@ -50,15 +50,6 @@ class States:
     runs: list[RunState]
     unplanned: int
     written: float
-    longest_gap: float = 0.0
-    """In seconds, between two signs of life of any one run."""
-
-    def silence(self, run: RunState, now: float) -> float | None:
-        """For how long the run has been silent, if that is unusually long."""
-        limit = FIRST_SILENCE_SECONDS
-        if self.longest_gap and run.state == "training":
-            limit = max(LEAST_SILENCE_SECONDS, GAPS_OF_SILENCE * self.longest_gap)
-        return now - run.heard if run.heard and now - run.heard > limit else None
 
     def to_json(self) -> str:
         return json.dumps(vars(self) | {"runs": [vars(run) for run in self.runs]})

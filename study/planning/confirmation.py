@@ -61,8 +61,9 @@ def plan_confirmation(
         protocol.covers,
         spec.margin,
         known,
+        splits[column.split].audio_digest if column.split in splits else "",
     )
-    place = placed(analysis, [*lookup.format_1.analyses, *lookup.store.analyses])
+    place = placed(analysis, [*lookup.format_1.analyses(lookup.data), *lookup.store.analyses])
     protocol = replace(protocol, **asdict(place))
     decision = decision_on(lookup.store, runs, pairs, protocol, units)
     needed = [p for name, of_one in planned.items() for p in of_one[: decision.seeds[name]]]

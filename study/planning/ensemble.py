@@ -10,7 +10,6 @@ from sedcore.data.layout import TRAINING_SPLITS
 from sedcore.errors import InputError
 from sedcore.files import digest, file_digest
 from sedcore.scoring.metrics import STANDARD_METRICS
-from study.errors import StudyError
 from study.ledger.evaluation import evaluation_key
 from study.ledger.manifest import MEMBER_METRIC, EnsembleScores
 from study.ledger.names import Column
@@ -62,11 +61,6 @@ def plan_ensemble(study: Study, lookup: Lookup) -> tuple[list[PlannedRun], Ensem
     ]
     models = [(path, file_digest(path)) for path in study.saved_members]
     for planned in runs:
-        if planned.run.status == "diverged":
-            raise StudyError(
-                f"{planned.slot.setting} diverged, so the students have no ensemble. Change that "
-                "member in ensemble.members, or all of them with ensemble.config."
-            )
         if not (planned.run.record and planned.run.record.model):
             return runs, None
         models.append((lookup.store.model_path(planned.slot.record), planned.run.record.model))

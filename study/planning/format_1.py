@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -60,35 +60,19 @@ class Format1:
             for trials in self._memory(manifest).get("suggestions", {}).values()
         ]
 
-    @cached_property
-    def analyses(self) -> list[Analysis]:
-        analyses = []
+    def analyses(self, data: StudyData | None) -> Iterator[Analysis]:
+        """One for each seed plan under which a study has had verdicts."""
         for manifest in self._manifests:
-            protocol = manifest.protocol
-            known = {s.setting: str(s.record) for s in manifest.slots if s.seed == 0}
+            protocol, clips = manifest.protocol, manifest.data.fingerprint if manifest.data else ""
+            if data and data.corpus.fingerprint == clips:
+                clips = data.corpus.splits[manifest.column.split].audio_digest
+            known = {slot.setting: str(slot.record) for slot in manifest.slots if slot.seed == 0}
             pairs = tuple((known[a], known[b]) for a, b in manifest.pairs)
-            shown = [
-                s for plans in self._memory(manifest).get("verdicts", {}).values() for s in plans
-            ]
-            plans = [
-                tuple(sizes)
-                for sizes in shown
-                if protocol.attempts > 1 or tuple(sizes) == protocol.sizes
-            ]
-            analyses += [
-                Analysis(
-                    manifest.name,
-                    protocol.metric,
-                    protocol.test,
-                    sizes,
-                    protocol.alpha,
-                    "seeds",
-                    None,
-                    pairs,
-                )
-                for sizes in dict.fromkeys(plans)
-            ]
-        return analyses
+            shown = self._memory(manifest).get("verdicts", {}).values()
+            for sizes in dict.fromkeys(tuple(plan) for plans in shown for plan in plans):
+                if protocol.attempts > 1 or sizes == protocol.sizes:
+                    how = protocol.metric, protocol.test, sizes, protocol.alpha
+                    yield Analysis(manifest.name, *how, "seeds", None, pairs, clips)
 
     @cached_property
     def _by_method_and_seed(self) -> dict[tuple[str, int], list[RunRecord]]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Literal
 
 from search_spaces.settings import Setting
@@ -20,7 +21,7 @@ from study.planning.inputs import Inputs, head_start_key, key_without_test_label
 FIRST_SEED: dict[Stage, int] = {"confirm": 0, "search": 100_000, "teacher": 200_000}
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, kw_only=True)
 class PlannedRun:
     run: Run
     setting: Setting
@@ -85,43 +86,41 @@ class Lookup:
     def _run(self, stage: Stage, setting: Setting, inputs: Inputs, metric: str) -> PlannedRun:
         own = RecordId(digest(inputs), setting.method.code)
         record, changes = self._record(own, setting, inputs)
-        reason = "the code changed" if changes and not record else ""
-        if record and record.product and not self.store.has_product(record):
-            what = "model file" if record.model else "outputs"
-            record, changes, reason = None, (), f"the {what} went missing or got damaged"
-        elif not record and own in self.store.index.get(own.key, ()):
-            reason = reason or (
-                "an earlier try failed" if self.store.record(own) else "the record got damaged"
-            )
         slot = Slot(
             stage=stage,
             setting=setting.name,
             seed=inputs["seed"],
-            record=record.id if record else own,
+            record=own,
             values=setting.values,
-            older_code=record is not None and code_today(record) != own.code,
         )
         asked = dict.fromkeys([*setting.method.metrics(setting.config), metric])
         metrics = tuple(name for name in asked if name in METRICS)
+        planned = partial(
+            PlannedRun, setting=setting, inputs=inputs, metric=metric, metrics=metrics
+        )
+        if record and (record.product is None or self.store.has_product(record)):
+            slot.record, slot.older_code = record.id, code_today(record) != own.code
+            scoring = self.data.scoring if self.data else {}
+            run = Run.load(self.store, slot, scoring, metric, metrics)
+            return planned(run=run, work="score" if run.unscored else None, code_changes=changes)
+
+        is_listed = own in self.store.index.get(own.key, ())
+        tried = self.store.record(own) if is_listed else None
         if record:
-            run = Run.load(
-                self.store, slot, self.data.scoring if self.data else {}, metric, metrics
+            changes = ()
+            reason = (
+                f"the {'model file' if record.model else 'outputs'} went missing or got damaged"
             )
-            return PlannedRun(
-                run,
-                setting,
-                inputs,
-                metric,
-                metrics,
-                "score" if run.unscored else None,
-                None,
-                changes,
-            )
-        failure = self.store.record(own) if own in self.store.index.get(own.key, ()) else None
-        run = Run(slot, failure if failure and not failure.is_final else None, {}, {})
-        head_start = head_start_key(setting, self.data, slot.seed)
-        return PlannedRun(
-            run, setting, inputs, metric, metrics, "train", head_start, changes, reason
+        elif is_listed:
+            reason = "an earlier try failed" if tried else "the record got damaged"
+        else:
+            reason = "the code changed" if changes else ""
+        return planned(
+            run=Run(slot, tried if tried and not tried.is_final else None, {}, {}),
+            work="train",
+            head_start=head_start_key(setting, self.data, slot.seed),
+            code_changes=changes,
+            reason=reason,
         )
 
     def _record(

@@ -7,12 +7,14 @@ from search_spaces.schema import Dimension
 from search_spaces.settings import Setting
 from search_spaces.study import Study
 from sedcore.errors import InputError
+from study.errors import StudyError
 from study.ledger.manifest import Manifest, Scale, Stage
 from study.ledger.names import Column
 from study.planning.confirmation import plan_confirmation
 from study.planning.ensemble import Ensemble, plan_ensemble
 from study.planning.lookup import Lookup, PlannedRun
 from study.planning.search import Question, SearchPlan, plan_search
+from study.statistics.decision import look_sizes
 from study.statistics.history import Analysis
 
 
@@ -22,7 +24,7 @@ class Later(NamedTuple):
     stage: Stage
     like: Setting
     runs: int
-    """At most."""
+    """But for a sequential study's later looks."""
 
 
 @dataclass(frozen=True)
@@ -54,19 +56,18 @@ def make_plan(study: Study, lookup: Lookup) -> Plan:
     search = SearchPlan(spec.metric, finalists=[])
     if spec.search:
         search = plan_search(study, spec.search, lookup)
-        _check_scores(study, search.runs, Column("validation", search.metric))
 
     finalists = [setting.name for setting in search.finalists or []]
     settings = (search.finalists or []) + list(filter(lookup.can_plan, study.named))
-    later = _later(study, search, lookup)
+    first_look = look_sizes(spec.seeds, spec.sequential)[0]
+    later = _later(study, search, lookup, first_look)
     confirmation = plan_confirmation(
         study, settings, None if later else study.pairs(finalists), lookup
     )
-    _check_scores(study, confirmation.runs, Column.parse(confirmation.protocol.metric))
-    if later:
-        later += [
-            Later("confirm", s, spec.seeds - confirmation.protocol.sizes[0]) for s in settings
-        ]
+    unplanned = sum(part.runs for part in later)
+    if later:  # and then any setting may need the seeds after the first look
+        waiting = sum(part.runs for part in later if part.stage == "confirm") // first_look
+        unplanned += (len(settings) + waiting) * (spec.seeds - first_look)
 
     runs = members + search.runs + confirmation.runs
     manifest = Manifest(
@@ -79,7 +80,7 @@ def make_plan(study: Study, lookup: Lookup) -> Plan:
         also_on_validation=spec.also_on_validation,
         space={name: _scale(dimension) for name, dimension in study.space.items()},
         slots=[planned.slot for planned in runs],
-        unplanned=sum(part.runs for part in later),
+        unplanned=unplanned,
         teacher=ensemble.scores(lookup.store) if ensemble else None,
         scoring=lookup.data.scoring if lookup.data else {},
         units=confirmation.units,
@@ -94,25 +95,37 @@ def make_plan(study: Study, lookup: Lookup) -> Plan:
     return Plan(runs, later, ensemble, due, search.question, confirmation.analysis, manifest)
 
 
-def _later(study: Study, search: SearchPlan, lookup: Lookup) -> list[Later]:
+def _later(study: Study, search: SearchPlan, lookup: Lookup, first_look: int) -> list[Later]:
     spec = study.spec
-    later = [Later("confirm", s, spec.seeds) for s in study.named if not lookup.can_plan(s)]
+    later = [Later("confirm", s, first_look) for s in study.named if not lookup.can_plan(s)]
     if spec.search and search.finalists is None:
         finalists, like = min(spec.search.confirm, spec.search.trials), study.corners[-1]
         later.append(Later("search", like, search.trials_to_come * spec.search.seeds))
-        later.append(Later("confirm", like, finalists * spec.seeds))
+        later.append(Later("confirm", like, finalists * first_look))
     return later
 
 
-def _check_scores(study: Study, runs: list[PlannedRun], column: Column) -> None:
-    """Only a program can lack the metric. Its run is kept, so a mended study file reuses it."""
-    for planned in runs:
-        if planned.run.status == "finished" and planned.run.score(column) is None:
-            has = ", ".join(map(str, planned.run.scores))
+def refuse_dead_ends(study: Study, plan: Plan) -> None:
+    """Raises where no amount of work would complete the plan."""
+    for planned in plan.runs:
+        slot, run = planned.slot, planned.run
+        if slot.stage == "teacher" and run.status == "diverged":
+            raise StudyError(
+                f"{slot.setting} diverged, so the students have no ensemble. Change that "
+                "member in ensemble.members, or all of them with ensemble.config."
+            )
+        column = (
+            plan.manifest.column
+            if slot.stage == "confirm"
+            else Column("validation", planned.metric)
+        )
+        # Only a program can lack the metric. Its run is kept, so a mended study file reuses it.
+        is_named = run.record and str(column) in run.record.metrics
+        if run.status == "finished" and run.score(column) is None and not is_named:
             raise InputError(
-                f"{study.source.place('metric')}: the study needs {column}, and "
-                f"{planned.slot.setting}, seed {planned.slot.seed}, has only {has}. Set metric to "
-                "one of those, without its val_ or test_, or have the program leave that score."
+                f"{study.source.place('metric')}: the study needs {column}, and {slot.setting}, "
+                f"seed {slot.seed}, has only {', '.join(map(str, run.scores))}. Set metric to one "
+                "of those, without its val_ or test_, or have the program leave that score."
             )
 
 

@@ -12,7 +12,7 @@ from study.ledger.store import Ledger
 from study.planning.data import StudyData
 from study.planning.format_1 import Format1
 from study.planning.lookup import Lookup
-from study.planning.plan import Plan, make_plan
+from study.planning.plan import Plan, make_plan, refuse_dead_ends
 from study.planning.sampler import suggest
 from study.planning.search import Question
 
@@ -44,6 +44,7 @@ class Planner:
             plan = make_plan(self.study, self.lookup)
             if self._heard_on_code(plan):
                 continue
+            refuse_dead_ends(self.study, plan)
             if plan.question is None:
                 return plan
             self._ask_optuna(plan.question)
@@ -83,26 +84,29 @@ class Planner:
             if (record := self.ledger.record(slot.record)) and record.status == "finished"
         }
         scored_alike = (earlier.scoring, earlier.column.metric) == (new.scoring, new.column.metric)
-        return bool(done) and not (scored_alike and done <= {slot.record for slot in new.slots})
+        tested_alike = not earlier.pairs or _testing(earlier) == _testing(new)
+        keeps_all = done <= {slot.record for slot in new.slots}
+        return bool(done) and not (scored_alike and tested_alike and keeps_all)
 
     def _heard_on_code(self, plan: Plan) -> bool:
         """Whether `--stale` has just changed a choice. Raises if one is needed and not given."""
         known = self.choices.older_code
-        if self._stale:
-            new = {
-                change: self._stale
-                for change in plan.code_changes
-                if known.get(change) != self._stale
-            }
-            known |= new
-            return bool(new)
-        if stale := [p for p in plan.runs if not known.keys() >= set(p.code_changes)]:
+        undecided = [p for p in plan.runs if not known.keys() >= set(p.code_changes)]
+        own = {slot.record for slot in self.earlier.slots} if self.earlier else set()
+        if not self._stale and (stale := [p for p in undecided if p.slot.record in own]):
+            files = ", ".join(sorted({f.name for p in stale for f in p.setting.method.files})[:8])
             raise StudyError(
-                f"The training code has changed since {len(stale)} of this study's runs "
-                "were trained. Add --stale retrain to train them again, or --stale accept to keep "
-                f"them. `sed-study report {self.study.name}` still shows the earlier results."
+                f"The training code has changed since {len(stale)} of this study's runs were "
+                f"trained{f' (that code is {files})' if files else ''}. Add --stale retrain to "
+                "train them again, or --stale accept to keep them. "
+                f"`sed-study report {self.study.name}` still shows the earlier results."
             )
-        return False
+        # Unasked, a study takes nothing from another study's version of the code.
+        open_changes = plan.code_changes if self._stale else plan.code_changes - known.keys()
+        choice = self._stale or "retrain"
+        new = {change: choice for change in open_changes if known.get(change) != choice}
+        known |= new
+        return bool(new)
 
     def _ask_optuna(self, question: Question) -> None:
         study, search = self.study, question.search
@@ -116,3 +120,15 @@ class Planner:
         for older in question.format_1:
             if older.trials[: len(new)] == new and len(older.trials) >= len(search.trials):
                 search.trials, search.metric = older.trials, older.metric
+
+
+def _testing(manifest: Manifest) -> tuple[object, ...]:
+    protocol = manifest.protocol
+    return (
+        manifest.pairs,
+        protocol.test,
+        protocol.alpha,
+        protocol.sizes,
+        protocol.margin,
+        protocol.covers,
+    )

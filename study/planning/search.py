@@ -201,7 +201,7 @@ def _with_failures_given_up(
             trial.setting,
             [
                 with_slot(planned, given_up=True)
-                if planned.run.status == "failed" and planned.slot.record in hopeless
+                if planned.work and planned.slot.record in hopeless
                 else planned
                 for planned in trial.runs
             ],

@@ -25,11 +25,13 @@ class Analysis:
     margin: float | None
     pairs: tuple[tuple[str, str], ...]
     """Each setting is known by what was trained, and not by its name."""
+    clips: str = ""
+    """Stands for the test set's audio. A mended label leaves it the same test set."""
 
     @property
     def tests(self) -> set[str]:
         """Alpha and the margin are no part of a test: they only read its interval differently."""
-        method = self.metric, self.test, self.sizes, self.covers
+        method = self.metric, self.test, self.sizes, self.covers, self.clips
         return {digest(sorted(pair), *method) for pair in self.pairs}
 
     @property

@@ -173,3 +173,12 @@ def test_two_folders_may_each_have_a_trainer_of_one_name(tmp_path):
         (home / "my_parts.py").write_text(f"RATE = {rate}")
         (home / "mine.yaml").write_text("method: my_trainer:Mine\nsettings: {a: }")
         assert load_study(home / "mine.yaml", "quick").named[0].config.learning_rate == rate
+
+
+def test_a_package_with_a_bare_subfolder_is_read_again(load, tmp_path):
+    (tmp_path / "lab/recipes").mkdir(parents=True)
+    (tmp_path / "lab/__init__.py").touch()
+    for field in ("lr", "depth"):
+        (tmp_path / "lab/recipes/a.py").write_text(f"def train(seed, {field}=1): ...")
+        [setting] = load("method: lab.recipes.a:train\nsettings: {a: }").named
+        assert list(setting.method.field_types) == [field]

@@ -27,6 +27,7 @@ def test_the_digest_follows_the_code_and_not_its_wording(tmp_path):
         ("x[1:]", "x[:1]"),
         ("f('')", "f(None)"),
         ("{**a, b: c}", "{b: a, **c}"),
+        ("'--lr [default: 1]'\nf(__doc__)", "'--lr [default: 2]'\nf(__doc__)"),
         ("f(g(), x)", "f(g(x))"),
         ("def f(*, a=1, b): pass", "def f(*, a, b=1): pass"),
         ("if a:\n  b()\nc()", "if a:\n  b()\n  c()"),

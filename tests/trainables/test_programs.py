@@ -12,11 +12,13 @@ import yaml
 
 from search_spaces.loader import load_study
 from sedcore.errors import InputError
+from study.errors import StudyError
 from study.ledger.names import Column
 from tests.support.corpora import move_an_onset
 from tests.support.killing import is_alive, wait_until
 from tests.support.playing import real_work, simulate
 from tests.support.studies import ROOT
+from trainables.methods.finding import listed_code
 
 PYTHON = [sys.executable, "-S"]
 ECHO = """
@@ -120,6 +122,39 @@ def test_bad_scores_fail_the_run_once_with_the_cause_and_the_last_lines(play, sc
 def test_a_score_that_is_no_number_is_a_diverged_run(play):
     [run] = play(writing('{"val_f1": NaN}')).results.runs
     assert (run.status, run.record.error) == ("diverged", "val_f1 was nan")
+
+
+def test_one_undefined_score_among_others_costs_nothing(play):
+    [run] = play(writing('{"val_f1": 0.4, "test_f1": 0.3, "test_dog": NaN}')).results.runs
+    assert (run.status, run.score(Column("test", "f1")), len(run.scores)) == ("finished", 0.3, 2)
+
+
+def test_a_program_that_is_taught_the_missing_metric_goes_on(play):
+    with pytest.raises(InputError, match="has only val_acc"):
+        play(writing('{"val_acc": 0.4}'))
+    assert play(writing('{"val_f1": 0.4}'), stale="retrain").results.missing == 0
+
+
+@pytest.mark.parametrize("how", ["absolute", "field"])
+def test_a_script_is_code_however_it_is_named(play, tmp_path, how):
+    script = str(tmp_path / "train.py") if how == "absolute" else "{script}"
+    study = {"command": [*PYTHON, script, "{folder}", "train.log"]}
+    study |= {"config": {"script": "train.py"}} if how == "field" else {}
+    play(writing('{"val_f1": 0.1}'), **study)
+    (tmp_path / "train.log").write_text("is no code")
+    assert play(writing('{"val_f1": 0.1}'), **study).trained == []
+    with pytest.raises(StudyError, match=r"code has changed .*that code is train.py"):
+        play(writing('{"val_f1": 0.9}'), **study)
+
+
+def test_listed_code_leaves_out_what_changes_by_itself(tmp_path):
+    wanted = ["a.py", "src/b.py", ".env"]
+    others = [".git/c.py", "venv/pyvenv.cfg", "venv/d.py", "results/ledger/studies/e.py", "x.log"]
+    for name in wanted + others:
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).touch()
+    for pattern in ("*", "**/*.py", "."):
+        assert {*map(str, listed_code([pattern, ".env"], tmp_path / "mine.yaml"))} == {*wanted}
 
 
 def test_a_mistaken_metric_is_named_and_costs_no_run(play):

@@ -56,6 +56,9 @@ class Command(Program):
         if "folder" not in self._mentioned(fields):
             raise InputError("the program is never told its {folder}, where it leaves its scores.")
 
+    def is_given_the_seed(self, config: Any) -> bool:
+        return not self._mentioned(config).isdisjoint({"seed", "seed_plus_1"})
+
     def reads(self, config: Any) -> Reads:
         return Reads(data="data" in self._mentioned(config))
 

@@ -1,8 +1,10 @@
 """From the words of a study file to a method, with the user's code as it is right now."""
 
+import os
 import shlex
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
@@ -19,10 +21,12 @@ from sedcore.source_code import (
 from trainables.methods.command import Command
 from trainables.methods.function import Function
 from trainables.methods.method import Method
+from trainables.methods.program import Program
 
 MAX_CODE_BYTES = 100_000_000
 LARGEST_NAMED_FILE = 10_000_000
 """A larger file that a command names is taken for data."""
+LOGS = (".log", ".out", ".err")
 
 
 def find_method(name: str, home: Path, code: Files) -> Method:
@@ -63,7 +67,7 @@ def shipped_files(methods: Sequence[Method]) -> Files:
     return {
         path: content
         for method in methods
-        if not isinstance(method, Command | Function) and not _is_from_a_package(method)
+        if not isinstance(method, Program) and not _is_from_a_package(method)
         for path, content in method.files.items()
     }
 
@@ -91,14 +95,20 @@ def command_method(
     return Command(name=shlex.join(words), line=words, home=home, template=template, files=files)
 
 
+def with_files_named(program: Program, values: Iterable[object]) -> Program:
+    """A field's value may name a script or a config file, as a word of the command may."""
+    files = _named_code([value for value in values if isinstance(value, str)], program.home)
+    return replace(program, files=files | program.files) if files else program
+
+
 def _named_code(words: Sequence[str], home: Path) -> Files:
-    """The files that a command names, and the modules that those import from beside them."""
+    """The files that these words name, and the modules that those import from beside them."""
     files: Files = {}
     for before, word in zip(["", *words], words, strict=False):
         path = Path(word.rpartition("=")[2])
         if before == "-m" and all(part.isidentifier() for part in word.split(".")):
             files |= own_sources(home, [f"{word}.__main__"])
-        elif not path.is_absolute() and len(word) < 255 and _is_small_file(home / path):
+        elif _may_be_code(home / path):
             files[path] = (home / path).read_bytes()
             imported = imports_of(files[path]) if path.suffix == ".py" else ()
             beside = own_sources(home / path.parent, imported)
@@ -106,8 +116,14 @@ def _named_code(words: Sequence[str], home: Path) -> Files:
     return files
 
 
-def _is_small_file(path: Path) -> bool:
-    return path.is_file() and path.stat().st_size <= LARGEST_NAMED_FILE
+def _may_be_code(path: Path) -> bool:
+    """Not data, a log that the program writes, or the interpreter."""
+    return (
+        os.path.isfile(path)  # noqa: PTH113  (Path's own raises for a long word)
+        and path.stat().st_size <= LARGEST_NAMED_FILE
+        and path.suffix not in LOGS
+        and not path.name.startswith("python")
+    )
 
 
 def listed_code(patterns: Sequence[str], study_file: Path) -> Files:
@@ -119,7 +135,8 @@ def listed_code(patterns: Sequence[str], study_file: Path) -> Files:
         matches = sorted(home.glob(pattern)) if Path(pattern).parts else [home]
         if not matches:
             raise InputError(f"nothing in {home} matches {pattern}.")
-        for path in (file for match in matches for file in _files_under(match)):
+        kept = (match for match in matches if not _lies_in_clutter(match, home, pattern))
+        for path in (file for match in kept for file in _files_under(match)):
             if (size := size + path.stat().st_size) > MAX_CODE_BYTES:
                 raise InputError(
                     f"the code is over {MAX_CODE_BYTES // 10**6} MB at {path}. Leave out the data."
@@ -130,10 +147,22 @@ def listed_code(patterns: Sequence[str], study_file: Path) -> Files:
 
 
 def _files_under(path: Path) -> Iterator[Path]:
-    """But for hidden files, caches, virtual environments and results."""
     if path.is_file():
         yield path
-    elif not ((path / "pyvenv.cfg").exists() or (path / "ledger" / "studies").exists()):
-        for entry in sorted(path.glob("[!.]*")):
-            if entry.name != "__pycache__":
-                yield from _files_under(entry)
+    for entry in sorted(path.iterdir()) if path.is_dir() else ():
+        if not _is_clutter(entry):
+            yield from _files_under(entry)
+
+
+def _lies_in_clutter(match: Path, home: Path, pattern: str) -> bool:
+    """What the pattern spells out is meant."""
+    below = match.relative_to(home)
+    steps = (step for step in [below, *below.parents[:-1]] if step.name not in Path(pattern).parts)
+    return any(_is_clutter(home / step) for step in steps if step.parts)
+
+
+def _is_clutter(path: Path) -> bool:
+    """Hidden files, caches, logs, virtual environments and results."""
+    if path.name.startswith(".") or path.name == "__pycache__" or path.suffix in LOGS:
+        return True
+    return (path / "pyvenv.cfg").exists() or (path / "ledger" / "studies").exists()

@@ -23,8 +23,10 @@ EXAMPLE = '{"val_f1": 0.41, "test_f1": 0.40}'
 def outcome_of(folder: Path, job: Training) -> Outcome:
     has_scores = (folder / SCORES_FILE).exists()
     own = own_scores(folder / SCORES_FILE) if has_scores else {}
-    if not_numbers := [name for name, value in own.items() if not math.isfinite(value)]:
-        return Outcome(status="diverged", error=f"{not_numbers[0]} was {own[not_numbers[0]]}")
+    # One undefined score among others, such as a rare class's precision, is no divergence.
+    telling = [name for name in own if name.startswith("val_")] or list(own)
+    if own and not any(math.isfinite(own[name]) for name in telling):
+        return Outcome(status="diverged", error=f"{telling[0]} was {own[telling[0]]}")
     files = _output_files(folder)
     if files and job.corpus is not None:
         # Whatever is wrong with them shows in a job of its own, when this run is safely stored.

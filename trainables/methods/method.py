@@ -61,6 +61,9 @@ class Method(ABC):
         """Those that a run's key covers."""
         return self.fields(config)
 
+    def is_given_the_seed(self, config: Any) -> bool:
+        return True
+
     def ignored_fields(self, config: Any) -> set[str]:
         """Those that have no effect, given the others."""
         return set()

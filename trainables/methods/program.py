@@ -16,7 +16,7 @@ from typing import Any
 from sedcore.errors import InputError
 from sedcore.files import as_json, cache_folder, digest, write_whole
 from sedcore.scoring.metrics import STANDARD_METRICS
-from sedcore.source_code import Files
+from sedcore.source_code import Files, is_below
 from trainables.jobs import REPORT_SECONDS, Reports, Scoring, Training
 from trainables.messages import Outcome, Report
 from trainables.methods.leavings import SCORES_FILE, outcome_of, score_outputs
@@ -77,12 +77,11 @@ class Program(Method):
 
 def _outcome(status: int, folder: Path, log: Path, job: Training) -> Outcome:
     if status:
-        error = _with_last_lines(_how_it_ended(status), log)
-        return Outcome(status="failed", error=error, may_pass=True)
+        return _failure(_how_it_ended(status), log, may_pass=True)
     try:
         return outcome_of(folder, job)
     except InputError as error:  # running it again would leave the same
-        return Outcome(status="failed", error=_with_last_lines(str(error), log))
+        return _failure(str(error), log, may_pass=False)
 
 
 def _place_on_this_node(place: Path) -> Path:
@@ -94,7 +93,7 @@ def _place_on_this_node(place: Path) -> Path:
 @contextmanager
 def _working_folder(home: Path, files: Files) -> Iterator[Path]:
     """`home`, if this node has it with the very code that the run is recorded under."""
-    inside = {path: content for path, content in files.items() if ".." not in path.parts}
+    inside = {path: content for path, content in files.items() if is_below(path)}
     if home.is_dir() and all(
         (home / path).is_file() and (home / path).read_bytes() == content
         for path, content in inside.items()
@@ -168,9 +167,12 @@ def _how_it_ended(status: int) -> str:
     return f"The program ended with exit status {status}."
 
 
-def _with_last_lines(problem: str, log: Path) -> str:
-    lines = "".join(f"\n  {line}" for line in _last_lines(log))
-    return f"{problem} The end of {log} on {platform.node()}:{lines}" if lines else problem
+def _failure(problem: str, log: Path, *, may_pass: bool) -> Outcome:
+    error = summary = problem
+    if lines := _last_lines(log):
+        error += f" The end of {log} on {platform.node()}:" + "".join(f"\n  {x}" for x in lines)
+        summary += f" Its last line: {lines[-1].strip()}"
+    return Outcome(status="failed", error=error, summary=summary, may_pass=may_pass)
 
 
 def _last_lines(log: Path) -> list[str]:

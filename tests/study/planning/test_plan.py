@@ -11,6 +11,7 @@ from study.ledger.store import Ledger
 from study.planning.data import study_data
 from study.planning.plan import make_plan
 from study.planning.planner import Planner
+from tests.support.corpora import move_an_onset
 from tests.support.studies import SEARCH, TWO_SETTINGS
 
 
@@ -28,7 +29,7 @@ def test_more_seeds_train_only_the_new_ones_and_widen_the_correction(play):
         assert comparison.sample_a.n == 6
         assert comparison.p_adjusted == pytest.approx(2 * comparison.result.p)
         assert comparison.as_row()["analysis"] == "revised"
-    assert results.ledger.studies() == ["trial_study"]
+    assert results.ledger.studies() == ["trial_study", "trial_study@1"]
 
 
 def test_another_study_reuses_a_setting_under_any_name(play):
@@ -150,7 +151,36 @@ def test_a_revised_analysis_says_so_and_leaves_the_first_its_answer(play, revisi
     assert "3 comparisons of test_tuned_event_f1" in revised.manifest.protocol.came_first
     smallest = min(revised.comparisons, key=lambda comparison: comparison.result.p)
     assert smallest.p_adjusted >= min(1, 3 * smallest.result.p)
-    assert play(THREE).results.comparisons == first.comparisons
+    kept = Results.load(revised.ledger, "trial_study" if "name" in revision else "trial_study@1")
+    assert kept.comparisons == play(THREE).results.comparisons == first.comparisons
+
+
+def test_fewer_test_clips_are_a_revision_and_a_mended_label_is_none(play, own_corpus):
+    play(THREE, data=own_corpus)
+    move_an_onset(table := own_corpus / "metadata/eval/public.tsv")
+    assert play(THREE, data=own_corpus).results.manifest.protocol.analysis == "planned"
+    rows = table.read_text().splitlines()
+    table.write_text("\n".join(row for row in rows if "00003" not in row))
+    assert play(THREE, data=own_corpus).results.manifest.protocol.analysis == "revised"
+
+
+def test_every_analysis_that_is_shown_is_recorded_though_a_run_fails(play):
+    content = {"settings": THREE["settings"] | {"d": {"failing_seed": 0}}}
+    shown = [play(content, metric=m).results for m in ("event_f1", "segment_f1", "tagging_f1")]
+    assert [results.manifest.protocol.attempts for results in shown] == [1, 2, 3]
+
+
+def test_a_changed_study_whose_runs_all_fail_keeps_the_earlier_results(play):
+    first = play(TWO_SETTINGS, seeds=1).results
+    failed = play(TWO_SETTINGS, seeds=1, failing_seed=0).results
+    assert Results.load(failed.ledger, "trial_study@1").run_rows() == first.run_rows()
+
+
+def test_a_new_study_takes_nothing_from_another_studys_version_of_the_code(play, tmp_path):
+    play(TWO_SETTINGS)
+    with (tmp_path / "cheap.py").open("a") as code:
+        code.write("OTHER = True\n")
+    assert len(play(TWO_SETTINGS, name="other").trained) == 8
 
 
 def test_settings_of_one_seed_share_one_head_start(play):

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from functools import partial
 
 import pytest
@@ -175,3 +176,21 @@ def test_rungs_choose_the_same_whichever_run_ends_first(play, order):
 def test_the_share_of_epochs_is_what_halving_trains():
     search = Search.model_validate(RUNGS["search"])
     assert share_of_epochs(search, 9) == pytest.approx((9 * 1 + 3 * 2 + 1 * 6) / 81)
+
+
+def test_a_trial_that_cannot_be_scored_does_not_block_its_search(play):
+    def work(planned, job):
+        unscorable = planned.slot.stage == "search" and planned.setting.config.quality > 0.5
+        if unscorable and planned.work == "score":
+            raise RuntimeError("out of memory")
+        return made_up_work(planned, replace(job, splits=()) if unscorable else job)
+
+    results, _ = play(SEARCH, work=work, search__trials=8)
+    assert any(run.slot.given_up for run in results.runs)
+    assert results.missing == 0
+
+
+def test_lost_evaluations_do_not_make_it_another_study(play):
+    for evaluation in play(SEARCH).results.ledger.folder.glob("evaluations/*"):
+        evaluation.unlink()
+    assert play(SEARCH).results.ledger.studies() == ["trial_study"]
