@@ -2,20 +2,22 @@
 
 import json
 
-from study.ledger.manifest import Manifest
+from study.ledger.manifest import Manifest, Stage
 from study.ledger.names import Column
 from study.tracking.names import RESULTS, field_name, score_name
 
+EARLY_STAGES: tuple[Stage, ...] = ("search", "teacher")
 MOST_FIELDS = 3
+NARROW_DATE = {"runDateAndNestInfo": 40}
+"""This column cannot be hidden. So narrow, it shows the status and leaves room for scores."""
 
 
 def opening_view(manifest: Manifest) -> str:
     """The settings, best first. Until a search has its finalists, it shows the trials."""
     stages = {slot.stage for slot in manifest.slots}
-    stage, column = "confirm", manifest.column
-    if manifest.unplanned and (early := [s for s in ("search", "teacher") if s in stages]):
-        stage = early[0]
-        column = Column("validation", manifest.metric_of(stage))  # type: ignore[arg-type]
+    early = [stage for stage in EARLY_STAGES if stage in stages and manifest.unplanned]
+    stage: Stage = early[0] if early else "confirm"
+    column = Column("validation", manifest.metric_of(stage)) if early else manifest.column
     score = score_name(stage, column)
     varied = dict.fromkeys(n for slot in manifest.slots if slot.stage == stage for n in slot.values)
     metrics = [f"metrics.`{name}`" for name in (f"{score}_mean", f"{score}_sd", "seeds", score)]
@@ -26,5 +28,11 @@ def opening_view(manifest: Manifest) -> str:
         "orderByAsc": not manifest.protocol.higher_is_better,
         "selectedColumns": [*metrics, *params],
         "columnOrder": [*metrics, *params],
+        "columnWidths": {name: _width(name) for name in [*metrics, *params]} | NARROW_DATE,
     }
     return json.dumps(view)
+
+
+def _width(column: str) -> int:
+    """In pixels. MLflow's own cuts a header off before its `_mean` or `_sd`."""
+    return 28 + 7 * len(column.split("`")[1])

@@ -14,7 +14,7 @@ import pytest
 
 from study.tracking.store import DEFAULTS, connect
 from tests.support.auditing import cheap_study, command
-from tests.support.browser import WIDTH, chromium
+from tests.support.browser import chromium
 from tests.support.playing import simulate
 from tests.support.studies import SEARCH, invoke
 from tests.support.tracking import STUDY, by_name, mirror
@@ -22,7 +22,7 @@ from tests.support.tracking import STUDY, by_name, mirror
 pytestmark = pytest.mark.slow
 
 MARKUP = "<b>bold</b>"
-PATIENCE_SECONDS = 120
+PATIENCE_SECONDS = 60
 
 
 @pytest.fixture(scope="module")
@@ -95,14 +95,16 @@ def visit(browser, link):
 
 
 def table(browser):
-    """Each row's cells that lie on the screen, by column."""
+    """Each row's cells that can be seen to their right edge, by column."""
     find(browser, "control")
     cells = browser.execute_script(
         "return [...document.querySelectorAll('.ag-cell')]"
-        ".filter(cell => cell.getBoundingClientRect().right <= arguments[0])"
+        ".filter(cell => {"
+        "  const box = cell.getBoundingClientRect();"
+        "  return cell.contains(document.elementFromPoint(box.right - 4, box.top + 4));"
+        "})"
         ".map(cell => [cell.closest('.ag-row').getAttribute('row-index'),"
         "              cell.getAttribute('col-id'), cell.innerText.trim()])",
-        WIDTH,
     )
     rows = {}
     for row, column, text in cells:
@@ -117,14 +119,10 @@ def cell(row, column):
 def model_behind(browser, link, setting):
     """Opens a setting's first seed, and downloads the file that its Artifacts list."""
     visit(browser, link)
-    row = find(browser, setting).find_element("xpath", "ancestor::*[@role='row']")
-    click(browser, row.find_element("css selector", ".css-expander, button"))
     click(browser, find(browser, f"{setting} seed 0"))
-    find(browser, ".safetensors")
+    find(browser, "Artifacts", "*[@role='tab']/descendant-or-self::*").click()
+    name = browser.find_element("css selector", "[artifact-name]").get_attribute("artifact-name")
     run_id = browser.current_url.partition("/runs/")[2][:32]
-    browser.get(browser.current_url.partition(run_id)[0] + f"{run_id}/artifacts")
-    name = browser.find_element("xpath", "//*[contains(@aria-label, '.safetensors')]")
-    name = name.get_attribute("aria-label")
     with urlopen(f"{link.partition('#')[0]}get-artifact?run_uuid={run_id}&path={name}") as file:
         return file.read()
 
@@ -138,7 +136,12 @@ def test_the_link_opens_on_the_settings_best_first(browser, link, played, tmp_pa
     rows = table(browser)
     browser.save_screenshot(tmp_path / "link.png")
     finalist = played.best.slot.setting
-    assert [cell(row, "Run Name") for row in rows] == [finalist, MARKUP, "control", "report"]
+    assert [cell(row, "Run Name").split("\n")[-1] for row in rows[:4]] == [
+        finalist,
+        MARKUP,
+        "control",
+        "report",
+    ]
     scores = [run.score(played.column) for run in played.settings()[finalist]]
     assert float(cell(rows[0], "_mean")) == pytest.approx(sum(scores) / 3, abs=1e-3)
     assert 0 < float(cell(rows[0], "_sd")) < 0.05
