@@ -20,6 +20,7 @@ from study.tracking.artifacts import link_copies
 from study.tracking.entry import Held
 
 BUSY_SECONDS = 60
+BAD_CONTENT = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)
 HOLDERS_OF_PATHS = {
     "experiments": "artifact_location",
     "runs": "artifact_uri",
@@ -47,7 +48,7 @@ class Database:
 
     def runs(self, experiment: str) -> list[Held]:
         """With their tags alone. None are given if the database needs `prepare`."""
-        if not (self._is_known_schema() and self._is_intact()):
+        if not self._is_usable():
             return []
         with _opened(self.path) as database:
             rows = database.execute(OUR_TAGS, (experiment, self.artifact_uri(experiment)))
@@ -58,32 +59,17 @@ class Database:
 
     def prepare(self, tell: Callable[[str], None]) -> None:
         """Leaves a sound database of the installed MLflow's schema, which knows where it lies."""
-        with FileLock(self.out / "ledger" / "mlflow.lock"):
-            if self.path.exists() and not self._is_intact():
+        if self._is_usable() and not self._earlier_places():
+            return  # without a lock, which a read-only folder would refuse
+        with FileLock(self.out / "ledger" / ".mlflow.lock"):
+            if self.path.exists() and not _passes(self.path, _is_intact):
                 tell(f"{self.path} was damaged, and is rebuilt. {self._set_aside('damaged')}")
-            if not self._is_known_schema():
+            if not _passes(self.path, _is_sealed):
                 self._renew(tell)
             self._follow_the_folder()
 
-    def _is_intact(self) -> bool:
-        try:
-            with _opened(self.path) as database:
-                return bool(database.execute("PRAGMA quick_check(1)").fetchone() == ("ok",))
-        except sqlite3.OperationalError:  # locked or unreadable, which is no damage
-            raise
-        except sqlite3.DatabaseError:
-            return False
-
-    def _is_known_schema(self) -> bool:
-        try:
-            with _opened(self.path) as database:
-                return bool(
-                    database.execute("PRAGMA user_version").fetchone()[0] == _seal(database)
-                )
-        except sqlite3.DatabaseError as error:
-            if error.sqlite_errorcode == sqlite3.SQLITE_BUSY:
-                raise
-            return False
+    def _is_usable(self) -> bool:
+        return _passes(self.path, _is_sealed) and _passes(self.path, _is_intact)
 
     def _renew(self, tell: Callable[[str], None]) -> None:
         # Built elsewhere, because a database whose migration was cut short never opens again.
@@ -119,21 +105,23 @@ class Database:
         kept = self.path.rename(next(name for name in names if not name.exists()))
         return f"The earlier file, with anything that you added to it, is kept as {kept.name}."
 
+    def _earlier_places(self) -> set[str]:
+        with _opened(self.path) as database:
+            rows = database.execute("SELECT name, artifact_location FROM experiments").fetchall()
+        ours = (uri for name, uri in rows if str(uri).endswith(f"/mlartifacts/{digest(name)}"))
+        return {uri.rpartition("/")[0] for uri in ours} - {self.artifacts.as_uri()}
+
     def _follow_the_folder(self) -> None:
         """MLflow stores absolute paths, which a move or a copy leaves pointing at the original."""
-        here = self.artifacts.as_uri()
-        with _opened(self.path) as database:
-            rows = database.execute("SELECT name, artifact_location FROM experiments")
-            ours = (uri for name, uri in rows if uri.endswith(f"/mlartifacts/{digest(name)}"))
-            elsewhere = {uri.rpartition("/")[0] for uri in ours} - {here}
-            if elsewhere:
-                link_copies(self.out, self.artifacts)
-            for there, (table, column) in itertools.product(elsewhere, HOLDERS_OF_PATHS.items()):
-                database.execute(
-                    f"UPDATE {table} SET {column} = :here || substr({column}, length(:there) + 1) "
-                    f"WHERE instr({column}, :there) = 1",
-                    {"here": f"{here}/", "there": f"{there}/"},
-                )
+        for there in self._earlier_places():
+            link_copies(self.out, self.artifacts)
+            with _opened(self.path) as database:
+                for table, column in HOLDERS_OF_PATHS.items():
+                    database.execute(
+                        f"UPDATE {table} SET {column} = :here || substr({column}, length(:there)) "
+                        f"WHERE instr({column}, :there) = 1",
+                        {"here": self.artifacts.as_uri(), "there": f"{there}/"},
+                    )
 
 
 @contextmanager
@@ -141,6 +129,30 @@ def _opened(path: Path) -> Iterator[sqlite3.Connection]:
     existing = f"{path.as_uri()}?mode=rw"
     with closing(sqlite3.connect(existing, BUSY_SECONDS, uri=True)) as database, database:
         yield database
+
+
+def _passes(path: Path, check: Callable[[sqlite3.Connection], bool]) -> bool:
+    """Raises if the file is locked or out of reach, which says nothing of its content."""
+    if not path.exists():
+        return False
+    try:
+        with _opened(path) as database:
+            database.text_factory = bytes
+            return check(database)
+    except sqlite3.DatabaseError as error:
+        if error.sqlite_errorcode & 0xFF in BAD_CONTENT:
+            return False
+        raise
+    except UnicodeDecodeError:  # of a message that quotes the damage
+        return False
+
+
+def _is_intact(database: sqlite3.Connection) -> bool:
+    return database.execute("PRAGMA quick_check(1)").fetchall() == [(b"ok",)]
+
+
+def _is_sealed(database: sqlite3.Connection) -> bool:
+    return database.execute("PRAGMA user_version").fetchall() == [(_seal(database),)]
 
 
 def _uri(path: Path) -> str:
@@ -151,7 +163,7 @@ def _uri(path: Path) -> str:
 
 def _seal(database: sqlite3.Connection) -> int:
     """Says that the installed MLflow has opened this schema."""
-    revision = database.execute("SELECT version_num FROM alembic_version").fetchall()
+    revision = database.execute("SELECT CAST(version_num AS BLOB) FROM alembic_version").fetchall()
     return zlib.crc32(f"{version('mlflow')} {revision}".encode()) >> 1
 
 

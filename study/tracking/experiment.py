@@ -93,7 +93,7 @@ def _owner(out: Path) -> str:
     Without a server the artifacts lie in the folder, at a path that MLflow never changes.
     """
     here = str(out.resolve())
-    with FileLock(out / "ledger" / "mlflow.lock"):
+    with FileLock(out / "ledger" / ".mlflow.lock"):
         noted = _noted(out)
         if noted.get("path") != here:
             was_moved = noted and _noted(Path(noted["path"])) != noted

@@ -103,8 +103,9 @@ class Runs:
         tags |= {FILES: json.dumps([file.name for file in entry.files])} if entry.files else {}
         if run is None or not _can_become(run, entry):
             run = self._create(entry, tags, run)
-        elif parent is None and run.tags.pop(PARENT, None):  # it was outdated
+        elif parent is None and PARENT in run.tags:  # it was outdated
             self._client.delete_tag(run.id, PARENT)
+            del run.tags[PARENT]
         if parent and run.is_whole and run.tags.get(FILES) == tags.get(FILES):
             self._restore_files(run, entry.files)  # a seed's model is the same as before
         else:

@@ -31,7 +31,7 @@ class Writer:
 
     def __init__(self, out: Path, study: str) -> None:
         self._out, self._study = out, study
-        self._turn = FileLock(out / "ledger" / "studies" / study / "mlflow.lock")
+        self._turn = FileLock(out / "ledger" / "studies" / study / ".mlflow.lock")
         self._opened: tuple[Experiment, Runs] | None = None
 
     def write(self, batch: Batch | None) -> Reply:

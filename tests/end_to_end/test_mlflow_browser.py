@@ -85,8 +85,13 @@ def find(browser, text, tag="*"):
     return browser.find_element("xpath", f"//{tag}[text()[contains(., '{text}')]]")
 
 
-def click(browser, element):
-    browser.execute_script("arguments[0].click()", element)
+def run_link(browser, name):
+    return browser.find_element("xpath", f"//*[@role='gridcell']//a[span = '{name}']")
+
+
+def open_run(browser, name):
+    browser.execute_script("arguments[0].click()", run_link(browser, name))
+    find(browser, "About this run")
 
 
 def visit(browser, link):
@@ -96,7 +101,7 @@ def visit(browser, link):
 
 def table(browser):
     """Each row's cells that can be seen to their right edge, by column."""
-    find(browser, "control")
+    run_link(browser, "control")
     cells = browser.execute_script(
         "return [...document.querySelectorAll('.ag-cell')]"
         ".filter(cell => {"
@@ -119,7 +124,7 @@ def cell(row, column):
 def model_behind(browser, link, setting):
     """Opens a setting's first seed, and downloads the file that its Artifacts list."""
     visit(browser, link)
-    click(browser, find(browser, f"{setting} seed 0"))
+    open_run(browser, f"{setting} seed 0")
     find(browser, "Artifacts", "*[@role='tab']/descendant-or-self::*").click()
     name = browser.find_element("css selector", "[artifact-name]").get_attribute("artifact-name")
     run_id = browser.current_url.partition("/runs/")[2][:32]
@@ -136,12 +141,8 @@ def test_the_link_opens_on_the_settings_best_first(browser, link, played, tmp_pa
     rows = table(browser)
     browser.save_screenshot(tmp_path / "link.png")
     finalist = played.best.slot.setting
-    assert [cell(row, "Run Name").split("\n")[-1] for row in rows[:4]] == [
-        finalist,
-        MARKUP,
-        "control",
-        "report",
-    ]
+    names = [cell(row, "Run Name").split()[-1] for row in rows[:4]]
+    assert names == [finalist, MARKUP, "control", "report"]
     scores = [run.score(played.column) for run in played.settings()[finalist]]
     assert float(cell(rows[0], "_mean")) == pytest.approx(sum(scores) / 3, abs=1e-3)
     assert 0 < float(cell(rows[0], "_sd")) < 0.05
@@ -155,7 +156,7 @@ def test_a_seed_leads_to_its_model_in_a_moved_folder(browser, link, played, move
 
 def test_the_report_run_gives_the_answer(browser, link, played, tmp_path):
     visit(browser, link)
-    click(browser, find(browser, "report"))
+    open_run(browser, "report")
     assert find(browser, played.best.slot.setting, "p").is_displayed()
     browser.save_screenshot(tmp_path / "report.png")
 
@@ -166,7 +167,7 @@ def test_a_remote_server_gets_the_runs_and_models_of_each_folder(
     out = shutil.copytree(played.ledger.out, tmp_path / "out")
     with tracking_server(tmp_path) as server:
         monkeypatch.setenv("MLFLOW_TRACKING_URI", server)
-        name, link = invoke("ui", "--out", out).stdout.split()
+        _, link = invoke("ui", "--out", out).stdout.split()
         assert link.startswith(server)
         shutil.rmtree(tmp_path / "artifacts")
         mirror(out := out.rename(tmp_path / "moved"))
