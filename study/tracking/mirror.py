@@ -16,7 +16,7 @@ from study.tracking.database import Database
 from study.tracking.entries import Entries
 from study.tracking.entry import Batch, Entry, lacks_nothing
 from study.tracking.progress import Progress
-from study.tracking.store import users_uri
+from study.tracking.store import NO_OUTSIDE_CONTACT, set_defaults, users_uri
 from study.tracking.view import opening_view
 from study.tracking.writer import GRACE_SECONDS, Writer, WriterProcess
 
@@ -39,6 +39,7 @@ class Mirror(Watcher):
         self._is_ready = False
 
     def __enter__(self) -> Self:
+        set_defaults(NO_OUTSIDE_CONTACT)  # Tune imports MLflow too, and it reads these on import
         if self._study not in self._ledger.studies():  # so there will be something to write
             self._start()
         return self

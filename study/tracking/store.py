@@ -2,7 +2,7 @@
 
 import logging
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -11,9 +11,8 @@ from study.tracking.database import Database
 if TYPE_CHECKING:
     from mlflow import MlflowClient
 
-DEFAULTS = {
-    "MLFLOW_DISABLE_TELEMETRY": "true",
-    "MLFLOW_MODEL_CATALOG_URI": "",
+NO_OUTSIDE_CONTACT = {"MLFLOW_DISABLE_TELEMETRY": "true", "MLFLOW_MODEL_CATALOG_URI": ""}
+DEFAULTS = NO_OUTSIDE_CONTACT | {
     "MLFLOW_LOGGING_LEVEL": "CRITICAL",
     "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true",
     "MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR": "false",
@@ -35,10 +34,14 @@ def tracking_uri(out: Path) -> str:
     return users_uri() or Database(out).uri
 
 
+def set_defaults(variables: Mapping[str, str]) -> None:
+    for name, value in variables.items():
+        os.environ.setdefault(name, value)
+
+
 def connect(out: Path, tell: Callable[[str], None] = lambda message: None) -> "MlflowClient":
     """`tell` hears of a database that had to be set aside."""
-    for name, value in DEFAULTS.items():
-        os.environ.setdefault(name, value)
+    set_defaults(DEFAULTS)
     from mlflow import MlflowClient
 
     for name in ("alembic", "urllib3"):

@@ -253,11 +253,13 @@ def python(script, *words):
     return subprocess.Popen([sys.executable, "-c", script, *map(str, words)])
 
 
-def test_mlflow_is_not_imported_when_it_lacks_nothing(out):
+def test_mlflow_is_not_imported_when_it_lacks_nothing_but_is_kept_offline(out, monkeypatch):
     mirror(out)
+    monkeypatch.delenv("MLFLOW_DISABLE_TELEMETRY")
     script = (
-        "import sys, pathlib; from tests.support.tracking import mirror;"
-        "mirror(pathlib.Path(sys.argv[1])); assert 'mlflow' not in sys.modules"
+        "import os, sys, pathlib; from tests.support.tracking import mirror;"
+        "mirror(pathlib.Path(sys.argv[1])); assert 'mlflow' not in sys.modules;"
+        "assert os.environ['MLFLOW_DISABLE_TELEMETRY'] == 'true'"
     )
     assert python(script, out).wait() == 0
 
