@@ -30,7 +30,7 @@ presets:
   quick:
     seeds: 5
     settings:
-      pt_weak_only: {head_start.steps: 1200, mixing: true} # the PT that Guided Learning has here
+      pt_weak_only: {mixing: true} # the PT that Guided Learning has here
   paper:
     # As published: the best tagger is kept, and an epoch is one pass over the clips in use.
     config: {select_by: tagging_f1, same_budget: false}

@@ -6,7 +6,7 @@ settings:
   weak_only: {method: weak_only}
   weak_mixing: {method: weak_only, mixing: true}
   gl_published: {head_start.steps: 0, mixing: false}
-  gl_head_start: {head_start.steps: 1200, mixing: true}
+  gl_head_start: {mixing: true}
 
 labels:
   weak_only: PS, weak labels
@@ -26,3 +26,4 @@ presets:
     seeds: 5
   paper:
     sequential: 5
+    config: {head_start.steps: 1200}

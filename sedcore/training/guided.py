@@ -12,8 +12,8 @@ from sedcore.data.windows import Indices
 from sedcore.errors import require
 from sedcore.models.cnn import CnnShape
 from sedcore.training.data import Batch, joined, logits_of
-from sedcore.training.head_start import HeadStartConfig, HeadStartTrainer
-from sedcore.training.tagging import QUICK, QUICK_TEACHER, tag_loss
+from sedcore.training.head_start import QUICK_WITH_PT, HeadStartConfig, HeadStartTrainer
+from sedcore.training.tagging import tag_loss
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -79,7 +79,7 @@ def student_loss(student: Tensor, guide: Tensor, tags: Tensor, labelled: Tensor)
 
 class GuidedLearning(HeadStartTrainer[GuidedConfig]):
     config_type = GuidedConfig
-    quick = QUICK | {"teacher": QUICK_TEACHER, "head_start": {"steps": 1200}, "mixing": True}
+    quick = QUICK_WITH_PT | {"mixing": True}
     needs_unlabeled = True
     behaviour = 1
     tagger = "teacher"
@@ -112,9 +112,7 @@ class GuidedLearning(HeadStartTrainer[GuidedConfig]):
             labelled, unlabelled = batch.cut()
             heard = joined(self.mixed(labelled), unlabelled)
         teacher = self.tagger_logits(heard)
-        guide = (
-            self._guide(batch) if config.head_start.steps and config.tagger_is_noisy else teacher
-        )
+        guide = self._guide(batch) if config.has_head_start and config.tagger_is_noisy else teacher
         trust = trust_in_student(self.epoch, config.gamma, config.start_epoch)
         return guided_loss(
             student,

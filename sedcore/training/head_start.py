@@ -23,9 +23,10 @@ from sedcore.training.config import EncoderConfig
 from sedcore.training.data import Batch, logits_of
 from sedcore.training.method import fields_under
 from sedcore.training.sampling import draw_batches, torch_stream
-from sedcore.training.tagging import TaggingConfig, TaggingTrainer, tag_loss
+from sedcore.training.tagging import QUICK, QUICK_TEACHER, TaggingConfig, TaggingTrainer, tag_loss
 from sedcore.training.trainer import DivergedError
 
+QUICK_WITH_PT = QUICK | {"teacher": QUICK_TEACHER, "head_start": {"steps": 1200}}
 STEPS_PER_DRAW = 50
 
 
@@ -69,8 +70,12 @@ class HeadStartConfig(TaggingConfig, EncoderConfig):
         raise NotImplementedError
 
     @property
+    def has_head_start(self) -> bool:
+        return self.head_start.steps > 0
+
+    @property
     def tagger_is_frozen(self) -> bool:
-        return self.head_start.steps > 0 and self.head_start.rate_after == 0
+        return self.has_head_start and self.head_start.rate_after == 0
 
     @property
     def tagger_is_noisy(self) -> bool:
@@ -108,7 +113,7 @@ class HeadStartTrainer(TaggingTrainer[HeadStartConfigT]):
 
     @classmethod
     def head_start_inputs(cls, config: HeadStartConfigT) -> dict[str, Any] | None:
-        if not config.head_start.steps:
+        if not config.has_head_start:
             return None
         values = asdict(config)
         if not cls.__module__.startswith("sedcore."):  # a user's tagger may depend on any field
@@ -127,7 +132,7 @@ class HeadStartTrainer(TaggingTrainer[HeadStartConfigT]):
         return EmbeddingTagger(layers=layers, dims=dims, classes=len(self.corpus.classes))
 
     def build_optimiser(self) -> torch.optim.Optimizer:
-        if not self.config.head_start.steps:
+        if not self.config.has_head_start:
             return super().build_optimiser()
         shares = {self.tagger: self.config.head_start.rate_after}
         groups = [
@@ -151,13 +156,13 @@ class HeadStartTrainer(TaggingTrainer[HeadStartConfigT]):
     def tagger_logits(self, batch: Batch) -> Tensor:
         """Clip logits in training. After a head start, batch norm keeps its statistics."""
         tagger = self.models[self.tagger]
-        if self.config.head_start.steps:
+        if self.config.has_head_start:
             for module in tagger.modules():
                 module.training = not isinstance(module, ConvBlock | nn.BatchNorm1d)
         return logits_of(tagger, batch).clip
 
     def advance(self) -> None:
-        if self.config.head_start.steps and not (self.epoch or self._has_started):
+        if self.config.has_head_start and not (self.epoch or self._has_started):
             self.train_head_start()
         super().advance()
 

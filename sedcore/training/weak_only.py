@@ -11,9 +11,9 @@ from sedcore.data.windows import Indices
 from sedcore.errors import FieldError
 from sedcore.models.cnn import CnnShape
 from sedcore.training.data import Batch
-from sedcore.training.head_start import HeadStartConfig, HeadStartTrainer
+from sedcore.training.head_start import QUICK_WITH_PT, HeadStartConfig, HeadStartTrainer
 from sedcore.training.method import fields_under
-from sedcore.training.tagging import QUICK, QUICK_TEACHER, tag_loss
+from sedcore.training.tagging import tag_loss
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,6 +29,11 @@ class WeakOnlyConfig(HeadStartConfig):
             raise FieldError("head_start.rate_after", "must be above 0 where only one model trains")
 
     @property
+    def has_head_start(self) -> bool:
+        """Only PT has one, so that a study's shared value leaves its control as it is."""
+        return self.model == "teacher" and super().has_head_start
+
+    @property
     def tagger_shape(self) -> CnnShape | None:
         return None if self.encoder and self.model == "teacher" else getattr(self, self.model)
 
@@ -39,14 +44,17 @@ class WeakOnlyConfig(HeadStartConfig):
 
 class WeakOnly(HeadStartTrainer[WeakOnlyConfig]):
     config_type = WeakOnlyConfig
-    quick = QUICK | {"teacher": QUICK_TEACHER}
+    quick = QUICK_WITH_PT
     behaviour = 1
     tagger = "detector"
 
     @classmethod
     def unread_fields(cls, config: WeakOnlyConfig) -> set[str]:
         unread = super().unread_fields(config) | config.unread_by_tagger
-        unread |= fields_under("student", config) if config.model == "teacher" else {"encoder"}
+        if config.model == "teacher":
+            unread |= fields_under("student", config)
+        else:
+            unread |= fields_under("head_start", config) | {"encoder"}
         return unread if config.same_budget else unread | {"labelled_share"}
 
     def model_builders(self) -> Mapping[str, Callable[[], nn.Module]]:

@@ -59,6 +59,11 @@ def test_the_published_method_has_no_head_start():
     assert head_start_seconds(type(trainer), trainer.config, trainer.corpus, CPU) == 0
 
 
+def test_ps_alone_gets_no_head_start():
+    trainer = started("weak_only")
+    assert trainer.head_start_inputs(trainer.config) is None
+
+
 def test_the_head_start_teaches_pt_and_leaves_ps_alone():
     trainer, fresh = (
         started(**{"head_start.steps": 120, "teacher.dropout": 0.0, "mixing": False}),
