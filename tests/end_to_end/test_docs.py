@@ -5,6 +5,7 @@ import shlex
 import shutil
 import subprocess
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -12,19 +13,26 @@ import pytest
 import soundfile
 
 from search_spaces import schema
+from search_spaces.loader import load_study
+from search_spaces.source import parse_assignment
+from sedcore.errors import InputError
 from sedcore.mappings import field_types
 from sedcore.mixing.synthesis import SAMPLE_RATE, SOUNDS, ambience
 from sedcore.training.methods import METHODS, trainer_class
-from tests.support.corpora import tiny_corpus, write_noise
+from tests.support.corpora import raven_recordings, tiny_corpus, write_noise
+from tests.support.encoders import whisper_tiny
 from tests.support.studies import ROOT
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-SHORT = "--preset quick --set epochs=1 --set ensemble.config.epochs=1"
+SHORT = [
+    *("epochs=1", "steps_per_epoch=2", "head_start.steps=2", "seeds=2", "search.trials=2"),
+    "ensemble.config={epochs: 1, head_start.steps: 2}",
+]
 TESTED_APART = ("sed-study ui", "--cluster")
 
 
-def blocks(language):
-    for page in PAGES:
+def blocks(language, pages=PAGES):
+    for page in pages:
         yield from re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.M | re.S)
 
 
@@ -49,7 +57,8 @@ def test_links_lead_somewhere(page):
     for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
         assert (target := page.parent / (path or page.name)).exists()
         if anchor:
-            assert f"# {anchor.replace('-', ' ')}\n" in target.read_text().lower()
+            headings = re.findall(r"^#+ (.*)", target.read_text().lower(), re.M)
+            assert anchor in [re.sub(r"[^\w -]", "", text).replace(" ", "-") for text in headings]
 
 
 @pytest.fixture
@@ -57,6 +66,7 @@ def desk(tmp_path):
     """What the pages take their reader to have."""
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     write_noise(tmp_path / "recording.wav", seconds=12)
+    raven_recordings(tmp_path / "recordings")
     backgrounds = dict.fromkeys(["rain", "sea_waves", "fire_crackling"], ambience)
     for number, (name, make) in enumerate((SOUNDS | backgrounds).items()):
         (tmp_path / "esc10" / name).mkdir(parents=True)
@@ -74,20 +84,36 @@ def desk(tmp_path):
     return tmp_path
 
 
+def shortened(words):
+    """The changes that cut this study's training short: those of SHORT that it takes."""
+    taken = []
+    for change in SHORT:
+        if change.startswith("seeds=") and "--seeds" in words:
+            continue
+        with suppress(InputError):
+            load_study(words[2], "quick", dict([parse_assignment(change)]))
+            taken += ["--set", change]
+    return ["--preset", "quick", *taken]
+
+
 @pytest.mark.slow
-def test_the_shown_commands_and_code_run(desk):
+def test_the_shown_commands_and_code_run(desk, monkeypatch):
     pytest.importorskip("sed_scores_eval")
-    lines = [line for block in blocks("sh") for line in re.split(r"\n| && ", block)]
-    lines = [line.replace("python -m study.", "sed-study ") for line in lines]
-    commands = [line for line in dict.fromkeys(lines) if line.startswith("sed-study ")]
-    assert len(commands) > 10
-    program = shlex.quote(str(Path(sys.executable).with_name("sed-study")))
-    for line in commands:
-        if not any(words in line for words in TESTED_APART):
-            short = SHORT if line.startswith("sed-study run") else ""
-            subprocess.run(
-                f"{line.replace('sed-study', program, 1)} {short}", shell=True, cwd=desk, check=True
-            )
+    whisper_tiny()
+    monkeypatch.chdir(desk)
+    program, done = shlex.quote(str(Path(sys.executable).with_name("sed-study"))), []
+    for page in PAGES:
+        lines = [line for block in blocks("sh", [page]) for line in re.split(r"\n| && ", block)]
+        lines = [line.replace("python -m study.", "sed-study ") for line in lines]
+        for line in [line for line in lines if line.startswith("sed-study ") and line not in done]:
+            if not any(words in line for words in TESTED_APART):
+                short = shortened(shlex.split(line)) if line.startswith("sed-study run") else []
+                shell_line = f"{line.replace('sed-study', program, 1)} {shlex.join(short)}"
+                subprocess.run(shell_line, shell=True, check=True)
+                done.append(line)
+    assert len(done) > 25
+    changes = map(parse_assignment, shortened(["sed-study", "run", "gl_gamma"])[3::2])
+    short = {key: given.value for key, given in changes}
     for code in blocks("python"):
-        short = code.replace("changes={", 'changes={"epochs": 1, "ensemble.config.epochs": 1, ')
-        subprocess.run([sys.executable, "-c", short], cwd=desk, check=True)
+        brief = re.sub(r"changes=\{.*?\}", f"changes={short}", code)
+        subprocess.run([sys.executable, "-c", brief], check=True)

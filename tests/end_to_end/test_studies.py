@@ -24,9 +24,9 @@ def main_job(tmp_path_factory, corpus_folder):
 def test_the_main_job_shows_plan_tables_and_next_steps_and_no_noise(main_job):
     out, _, done = main_job
     labels = [line.split()[0] for line in done.stderr.splitlines() if line[:1].strip()]
-    known = ["Runs", "Study", "Data", "Each", "Runs", "Report", "Model", "Next"]
+    known = ["Runs", "Study", "Data", "Each", "Runs", "Answer", "Report", "Model", "Next"]
     assert [label for label in labels if label not in ("Extracting", "Training")] == known
-    assert "Verdicts on test event F1" in done.stdout
+    assert "Verdicts on tuned test event F1" in done.stdout
     rows = assert_each_run_once(out, "gl_gamma")
     assert [row["stage"] for row in rows] == ["search"] * 5 + ["confirm"] * 8
     assert all(0.99 <= float(row["gamma"]) <= 0.999 for row in rows[:5])
