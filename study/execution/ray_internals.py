@@ -1,5 +1,7 @@
 """Every use of a private name of Ray's. Each has a test that fails when the name changes."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 
@@ -14,8 +16,8 @@ def start_node(options: dict[str, Any]) -> Any:
 
     del Node.start_api_server  # raises, should a later Ray start it by another name
     Node.start_api_server = lambda *_, **__: None  # type: ignore[method-assign]
-    parameters = RayParams(**options | {"no_monitor": True, "include_log_monitor": False})
-    return Node(parameters, head="gcs_address" not in options, shutdown_at_exit=False)
+    options = {**options, "no_monitor": True, "include_log_monitor": False}
+    return Node(RayParams(**options), head="gcs_address" not in options, shutdown_at_exit=False)
 
 
 def allow_other_machines(allowed: bool) -> bool:
@@ -24,6 +26,18 @@ def allow_other_machines(allowed: bool) -> bool:
 
     before, ray_constants.ENABLE_RAY_CLUSTER = ray_constants.ENABLE_RAY_CLUSTER, allowed
     return bool(before)
+
+
+@contextmanager
+def nothing_printed_by_ray() -> Iterator[None]:
+    """Even without `log_to_driver`, it would put a paragraph on stdout for each dead worker."""
+    from ray._private import worker
+
+    before, worker._worker_logs_enabled = worker._worker_logs_enabled, False
+    try:
+        yield
+    finally:
+        worker._worker_logs_enabled = before
 
 
 def job_without_driver_paths() -> Any:

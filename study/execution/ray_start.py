@@ -12,7 +12,7 @@ from typing import Any
 
 from sedcore.errors import InputError
 from study.errors import StudyError
-from study.execution.ray_internals import job_without_driver_paths
+from study.execution.ray_internals import job_without_driver_paths, nothing_printed_by_ray
 from study.execution.signals import handlers_kept
 
 QUIET = {
@@ -122,7 +122,8 @@ def connected(address: str, **options: Any) -> Iterator[None]:
                 f"Cannot join the Ray cluster at {address}: {error}\n"
                 "To train on this machine alone, set RAY_ADDRESS=local."
             ) from None
-        yield
+        with nothing_printed_by_ray():
+            yield
     finally:
         ray.shutdown()
 

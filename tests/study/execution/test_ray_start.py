@@ -52,6 +52,17 @@ def test_a_driver_can_be_held_to_loopback():
         ray_internals.allow_other_machines(before)
 
 
+def test_rays_own_report_of_a_dead_worker_can_be_silenced(capsys):
+    def report(line):
+        message = {"lines": [line], "pid": "raylet", "is_err": False}
+        ray._private.worker.print_to_stdstream(message, ignore_prefix=True)
+        return capsys.readouterr().out
+
+    with ray_internals.nothing_printed_by_ray():
+        assert report("A worker died") == ""
+    assert "A node died" in report("A node died")
+
+
 def test_the_drivers_folder_is_kept_from_the_workers():
     job = ray_internals.job_without_driver_paths()
     job._py_driver_sys_path.append("/the/working/folder")
