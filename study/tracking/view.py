@@ -8,8 +8,8 @@ from study.tracking.names import RESULTS, field_name, score_name
 
 EARLY_STAGES: tuple[Stage, ...] = ("search", "teacher")
 MOST_FIELDS = 3
-NARROW_DATE = {"runDateAndNestInfo": 40}
-"""This column cannot be hidden. So narrow, it shows the status and leaves room for scores."""
+FIXED_WIDTHS = {"0": 73, "attributes.`Run Name`": 180, "runDateAndNestInfo": 76}
+"""Of the columns that cannot be hidden. The date is cut short, to leave room for the scores."""
 
 
 def opening_view(manifest: Manifest) -> str:
@@ -27,8 +27,8 @@ def opening_view(manifest: Manifest) -> str:
         "orderByKey": metrics[0],
         "orderByAsc": not manifest.protocol.higher_is_better,
         "selectedColumns": [*metrics, *params],
-        "columnOrder": [*metrics, *params],
-        "columnWidths": {name: _width(name) for name in [*metrics, *params]} | NARROW_DATE,
+        "columnOrder": [*FIXED_WIDTHS, *metrics, *params],
+        "columnWidths": FIXED_WIDTHS | {name: _width(name) for name in [*metrics, *params]},
     }
     return json.dumps(view)
 
