@@ -1,7 +1,7 @@
 """Every use of a private name of Ray's. Each has a test that fails when the name changes."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
 
@@ -38,6 +38,13 @@ def nothing_printed_by_ray() -> Iterator[None]:
         yield
     finally:
         worker._worker_logs_enabled = before
+
+
+def no_census_of_callbacks() -> AbstractContextManager[object]:
+    """Tune would import MLflow and other trackers to name callbacks for statistics that are off."""
+    from unittest.mock import patch
+
+    return patch("ray.air._internal.usage.tag_callbacks")
 
 
 def job_without_driver_paths() -> Any:

@@ -1,10 +1,12 @@
 """Finding a running Ray cluster, and connecting the driver to a Ray."""
 
+import gc
 import logging
 import os
 import socket
 import sys
 import tempfile
+import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -125,7 +127,28 @@ def connected(address: str, **options: Any) -> Iterator[None]:
         with nothing_printed_by_ray():
             yield
     finally:
-        ray.shutdown()
+        # Tune leaves references in cycles. If another thread frees one now, Ray ends the process.
+        with _no_garbage_collection():
+            ray.shutdown()
+
+
+@contextmanager
+def _no_garbage_collection() -> Iterator[None]:
+    def is_collecting() -> bool:
+        cycle: list[object] = []
+        cycle.append(cycle)
+        del cycle
+        return not gc.collect(0)  # which finds nothing while another thread is at it
+
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        while is_collecting():
+            time.sleep(0.01)
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 @contextmanager

@@ -17,6 +17,7 @@ from study.errors import StudyError
 from study.execution.dispatch import Dispatcher
 from study.execution.pool import Pool
 from study.execution.queue import RunQueue
+from study.execution.ray_internals import no_census_of_callbacks
 from study.execution.resources import Allocation
 from study.planning.lookup import PlannedRun
 from trainables.trainable import SedTrainable
@@ -122,7 +123,7 @@ def do_waiting_work(queue: RunQueue, dispatcher: Dispatcher, pool: Pool) -> None
                     verbose=0,
                 ),
             )
-            with warnings.catch_warnings(action="ignore"):
+            with warnings.catch_warnings(action="ignore"), no_census_of_callbacks():
                 tuner.fit()
         if queue.in_flight:
             raise StudyError("Ray Tune stopped early. Run the same command again to go on.")

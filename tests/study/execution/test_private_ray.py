@@ -106,6 +106,34 @@ def test_the_head_outlasts_a_sigterm_to_every_process_and_programs_do_not():
         assert [node["Alive"] for node in ray.nodes()] == [True]
 
 
+COLLECTING_MEANWHILE = """
+import gc, threading, ray
+from study.execution.machines import Machines
+
+def litter():  # as MLflow's thread does, which sets the collector off
+    while True:
+        if ray.is_initialized() or not left_by_tune:
+            ended.wait(0.001)
+        else:
+            left_by_tune.pop()
+            [[] for _ in range(1000)]
+
+gc.set_threshold(100, 1, 1)
+with Machines({}, uses_torch=False) as machines:
+    machines.connect()
+    gc.collect(), gc.freeze(), gc.collect()
+    left_by_tune, ended = [[ray.put(number)] for number in range(300)], threading.Event()
+    for cycle in left_by_tune:
+        cycle.append(cycle)
+    threading.Thread(target=litter, daemon=True).start()
+print("the report")
+"""
+
+
+def test_a_thread_that_collects_rays_references_during_the_shutdown_does_no_harm():
+    assert subprocess.check_output([sys.executable, "-c", COLLECTING_MEANWHILE]) == b"the report\n"
+
+
 ONLY_IN_AN_AGENT = """
 import sys
 if any(word.endswith("agent/main.py") for word in sys.orig_argv):

@@ -63,6 +63,15 @@ def test_rays_own_report_of_a_dead_worker_can_be_silenced(capsys):
     assert "A node died" in report("A node died")
 
 
+def test_tune_counts_its_callbacks_by_the_name_that_we_replace():
+    from ray.tune import tune
+
+    real = tune.air_usage.tag_callbacks
+    assert "air_usage.tag_callbacks(" in inspect.getsource(tune)
+    with ray_internals.no_census_of_callbacks():
+        assert tune.air_usage.tag_callbacks is not real
+
+
 def test_the_drivers_folder_is_kept_from_the_workers():
     job = ray_internals.job_without_driver_paths()
     job._py_driver_sys_path.append("/the/working/folder")
