@@ -69,8 +69,8 @@ def _verdicts(
             c.verdict,
             view.difference(c.difference),
             view.interval(c.interval, "+"),
-            p_value(c.p_adjusted),
-            *[p_value(c.p_equivalent)] * has_equivalents,
+            p_value(c.p_adjusted, protocol.alpha),
+            *[p_value(c.p_equivalent, protocol.alpha)] * has_equivalents,
             _finished(c),
         ]
         for c in shown

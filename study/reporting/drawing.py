@@ -39,7 +39,7 @@ def wrapped(text: str, width: int) -> str:
 
 
 def rows(labels: Sequence[str], x_label: str) -> tuple[Figure, Axes]:
-    labels = [wrapped(label, 48) for label in labels]
+    labels = [wrapped(label, 56) for label in labels]
     lines = 1 + max(label.count("\n") for label in labels)
     figure = Figure((WIDTH_INCHES, 0.9 + (0.16 + 0.15 * lines) * len(labels)))
     axes = figure.subplots()

@@ -9,7 +9,7 @@ from study.reporting.table import Table
 
 def markdown(document: Document) -> str:
     blocks = [f"# {_text(document.title)}", _text(document.description)]
-    blocks += [_text(" ".join(document.answer)), _items(document.cautions), _text(document.model)]
+    blocks += [markdown_answer(document), _text(document.model)]
     for part in document.parts:
         blocks.append(f"## {_text(part.title)}")
         if isinstance(part, Picture):
@@ -18,6 +18,10 @@ def markdown(document: Document) -> str:
             blocks += [_table(part), _items(part.notes)]
         blocks.append(_text(part.caption))
     return "\n\n".join(filter(None, blocks)) + "\n"
+
+
+def markdown_answer(document: Document) -> str:
+    return f"{_text(' '.join(document.answer))}\n\n{_items(document.cautions)}".strip()
 
 
 def _table(table: Table) -> str:

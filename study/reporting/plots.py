@@ -50,7 +50,7 @@ def _differences(results: Results, view: View) -> Drawn:
     tested = [c for c in view.comparisons(results.comparisons) if c.result]
     if not (shown := tested[:MOST_ROWS]):
         return
-    labels = [f"{view.label(c.a)} − {view.label(c.b)}" for c in shown]
+    labels = [f"{view.quoted(c.a)} − {view.quoted(c.b)}" for c in shown]
     figure, axes = rows(labels, view.titled(f"difference in {metric_title(results.column)}"))
     axes.axvline(0, color=INK, linewidth=0.8)
     if margin := view.scale * (results.manifest.protocol.margin or 0):
@@ -105,7 +105,7 @@ def threshold_differences(results: Results, view: View) -> dict[str, dict[float,
         for name, runs in results.settings().items()
     }
     differences = {
-        f"{view.label(c.a)}\n− {view.label(c.b)}": _by_x(
+        f"{view.quoted(c.a)}\n− {view.quoted(c.b)}": _by_x(
             (threshold, seed, score - other[threshold])
             for seed, sweep in sweeps[c.a].items()
             if (other := sweeps[c.b].get(seed))

@@ -16,7 +16,7 @@ from study.reporting.document import Document
 from study.reporting.folder import ReportFolder
 from study.reporting.formats import DOCUMENTS
 from study.reporting.latex import table_files
-from study.reporting.markdown import markdown
+from study.reporting.markdown import markdown_answer
 from study.reporting.view import View
 from study.reporting.wording import sentences
 from study.tracking.mirror import Mirror
@@ -90,7 +90,7 @@ def _write(results: Results, view: View, *, is_running: bool) -> Published:
     return Published(
         results=results,
         document=document,
-        answer=markdown(about_all),
+        answer=markdown_answer(about_all),
         files=[folder.path / name for name in folder.inventory.files if name != BEST_MODEL],
         offer=offer,
         is_running=is_running,

@@ -1,5 +1,6 @@
 """The picture of a search: each trial's score against each of the searched fields."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -13,6 +14,7 @@ from study.reporting.drawing import BLUE, GREY, Drawn, panels, picture, wrapped
 from study.reporting.setting_tables import WHOLE, Trial, search_column, trials_of
 from study.reporting.view import View
 from study.reporting.wording import metric_title
+from study.statistics.crossed import Floats
 
 MARKS: dict[str, Any] = {
     "stopped early: a shorter run's score": {"color": GREY, "marker": "x"},
@@ -20,6 +22,7 @@ MARKS: dict[str, Any] = {
     "finalist": {"color": BLUE, "marker": "o"},
 }
 LETTERS_ACROSS_A_PANEL = 30
+MOST_TICKS = 4
 
 
 def search(results: Results, view: View) -> Drawn:
@@ -48,7 +51,7 @@ def _kind(trial: Trial) -> str:
     return finalist if trial.outcome == finalist else whole if trial.epochs == WHOLE else stopped
 
 
-def _lay_out(axes: Axes, values: Sequence[Any], scale: Scale) -> "np.ndarray[Any, Any]":
+def _lay_out(axes: Axes, values: Sequence[Any], scale: Scale) -> Floats:
     """Sets the x axis, whose ticks show the field's own values, and returns each value's place."""
     axes.margins(x=0.15)
     if scale == "choices":
@@ -58,13 +61,21 @@ def _lay_out(axes: Axes, values: Sequence[Any], scale: Scale) -> "np.ndarray[Any
         axes.set_xticks(range(len(choices)), labels, rotation=90 * is_crowded)
         return np.array([choices.index(str(value)) for value in values])
     if scale == "linear" or not values:
-        axes.locator_params(axis="x", nbins=4)
+        axes.locator_params(axis="x", nbins=MOST_TICKS)
         return np.array(values, float)
     sizes = np.array(values, float) if scale == "log" else 1 - np.array(values, float)
-    ticks = np.unique([float(f"{x:.1g}") for x in np.geomspace(sizes.min(), sizes.max(), 4)])
+    ticks = np.array(_log_ticks(sizes.min(), sizes.max()))
     sign, shown = (1, ticks) if scale == "log" else (-1, 1 - ticks)
     axes.set_xticks(sign * np.log(ticks), [f"{value:.10g}" for value in shown])
     return np.asarray(sign * np.log(sizes))
+
+
+def _log_ticks(low: float, high: float) -> list[float]:
+    powers = range(math.floor(math.log10(low)), math.ceil(math.log10(high)) + 1)
+    ticks = [x for power in powers for x in np.multiply((1, 2, 5), 10.0**power) if low <= x <= high]
+    if len(ticks) < 2:
+        return sorted({float(f"{end:.3g}") for end in (low, high)})
+    return ticks[:: math.ceil(len(ticks) / MOST_TICKS)]
 
 
 def _numbers_first(value: object) -> tuple[float, str]:

@@ -32,8 +32,11 @@ def settings_table(results: Results, view: View) -> Table:
 
     def values(runs: Sequence[Run]) -> str:
         run = next((run for run in runs if run.record), runs[0])
-        own = {field: value for field in varied if (value := value_of(field, run)) is not None}
-        return assignments(own | run.slot.values) or "the study's defaults"
+        # A trial has every searched field that applies to it.
+        unused = results.manifest.space if run.slot.setting in view.trials else {}
+        trained = {field: value_of(field, run) for field in varied if field not in unused}
+        known = {field: value for field, value in trained.items() if value is not None}
+        return assignments(known | run.slot.values) or "the study's defaults"
 
     names = view.in_order(samples_of(results, results.column))
     has_labels = any(name in view.labels for name in names)

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from sedcore.data.features import FeatureSettings, extract
 from sedcore.files import replacing
 from sedcore.scoring.metrics import Detection
-from study.reporting.plots import BLUE, STYLE
+from study.reporting.drawing import BLUE, STYLE
 
 MOST_COLUMNS = 3_000
 

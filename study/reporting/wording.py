@@ -16,8 +16,13 @@ def number(value: float | None, form: str = ".3f") -> str:
     return NOTHING if value is None else format(value, form).replace("-", "−")
 
 
-def p_value(value: float | None) -> str:
-    return number(value, ".1e" if value is not None and value < 0.001 else ".3f")
+def p_value(value: float | None, level: float = 0) -> str:
+    """One that misses `level` is never rounded down to it."""
+    if value is None or value < 0.001:
+        return number(value, ".1e")
+    misses = value > level
+    decimals = next((n for n in range(3, 9) if (round(value, n) > level) == misses), 9)
+    return number(value, f".{decimals}f")
 
 
 def metric_title(column: object) -> str:

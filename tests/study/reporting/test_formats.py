@@ -17,6 +17,7 @@ from study.reporting.document import Document
 from study.reporting.latex import table_files
 from study.reporting.table import Table
 from study.reporting.view import chosen_rows
+from study.reporting.wording import p_value
 from study.tracking.mirror import Mirror
 from tests.support.auditing import cheap_study, read_csv
 from tests.support.playing import simulate
@@ -147,3 +148,10 @@ def test_rows_may_be_named_with_commas_in_them():
     names = ["lr=1", "lr=1,wd=0", "wd=0", "b"]
     asked = ["lr=1,wd=0, Best,", "wd=0,b"]
     assert chosen_rows(asked, names, {"b": "Best"}) == ("lr=1,wd=0", "b", "wd=0")
+
+
+@pytest.mark.parametrize(
+    ("p", "text"), [(0.05004, "0.05004"), (0.04996, "0.050"), (0.2, "0.200"), (2e-5, "2.0e−05")]
+)
+def test_a_p_that_misses_alpha_is_not_printed_as_alpha(p, text):
+    assert p_value(p, 0.05) == text
