@@ -40,7 +40,7 @@ def comparison_tables(
     if not (shown := view.comparisons(family)):
         return []
     verdicts = _verdicts(shown, protocol, view, other)
-    hidden = f"{len(shown):,} of {len(family):,} comparisons are shown; the correction counts all."
+    hidden = f"This shows {len(shown):,} of {len(family):,} comparisons; the correction counts all."
     verdicts = replace(
         verdicts,
         notes=(*[hidden] * (len(shown) < len(family)), *_notes(family, protocol, view)),

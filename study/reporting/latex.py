@@ -1,6 +1,7 @@
 """A report as LaTeX that pdflatex compiles. Users' text stays text."""
 
 import re
+import textwrap
 import unicodedata
 from collections.abc import Sequence
 
@@ -8,6 +9,7 @@ from study.reporting.document import Document
 from study.reporting.table import Table
 from study.reporting.wording import sentences
 
+NARROWEST_HEADING = 13
 ROWS_PER_FLOAT = 36
 FLOATS_IN_WAITING = 8
 """LaTeX gives up when too many wait for a page."""
@@ -48,6 +50,7 @@ def latex(document: Document) -> str:
     lines = [
         r"\documentclass{article}",
         r"\usepackage{booktabs,graphicx}",
+        r"\usepackage[margin=2cm]{geometry}",
         r"\begin{document}",
         rf"\section*{{{_text(document.title)}}}",
         _text(sentences(*document.answer, *document.cautions)),
@@ -100,7 +103,7 @@ def _float(table: Table, rows: range, label: str) -> str:
             r"  \resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
             rf"  \begin{{tabular}}{{{alignment}}}",
             r"    \toprule",
-            line([_text(heading) for heading in table.header]),
+            line([_heading(table, column, alignment[column]) for column in columns]),
             r"    \midrule",
             *(line([cell(row, column) for column in columns]) for row in rows),
             r"    \bottomrule",
@@ -108,6 +111,16 @@ def _float(table: Table, rows: range, label: str) -> str:
             r"\end{table}",
         ]
     )
+
+
+def _heading(table: Table, column: int, alignment: str) -> str:
+    """On several lines where it is wider than its column, so that the table need not shrink."""
+    width = max(NARROWEST_HEADING, *(len(row[column]) for row in table.body))
+    lines = textwrap.wrap(table.header[column], width, break_long_words=False)
+    stacked = r"\\".join(map(_text, lines))
+    if len(lines) < 2:
+        return stacked
+    return rf"\begin{{tabular}}[b]{{@{{}}{alignment}@{{}}}}{stacked}\end{{tabular}}"
 
 
 def _text(text: str) -> str:

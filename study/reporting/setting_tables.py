@@ -28,7 +28,8 @@ class Trial(NamedTuple):
 
 def settings_table(results: Results, view: View) -> Table:
     settings = results.settings()
-    varied = dict.fromkeys(field for runs in settings.values() for field in runs[0].slot.values)
+    fields = dict.fromkeys(field for runs in settings.values() for field in runs[0].slot.values)
+    varied = sorted(fields, key=lambda field: field != "method")
 
     def values(runs: Sequence[Run]) -> str:
         run = next((run for run in runs if run.record), runs[0])

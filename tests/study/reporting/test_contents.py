@@ -72,7 +72,7 @@ def test_rows_labels_and_percent_change_no_p_and_no_csv_file(play, report, mirro
     [row], before = table(chosen.markdown, "Verdicts"), table(whole.markdown, "Verdicts")[0]
     assert row["corrected p"] == before["corrected p"]
     assert float(row["difference"]) == pytest.approx(100 * float(before["difference"]))
-    assert "1 of 2 comparisons are shown; the correction counts all" in chosen.out
+    assert "This shows 1 of 2 comparisons; the correction counts all" in chosen.out
     assert [r["setting"] for r in table(chosen.markdown, "Scores")] == [
         "base (control)",
         "Ours, full",
@@ -112,6 +112,15 @@ def test_the_answer_says_when_the_other_decoding_changes_it(play, report, lift, 
     shown = report(play(TWO_SETTINGS, work=lifted_by_tuning(lift)))
     assert re.search(f"The decoding matters: {caution}", shown.out)
     assert table(shown.markdown, "Verdicts")[0]["verdict at threshold 0.5"] == "better"
+
+
+def test_the_other_decoding_is_judged_on_the_seeds_that_a_sequential_study_ran(play, report):
+    content = TWO_SETTINGS | {"seeds": 12, "sequential": 6, "metric": "event_f1"}
+    [row] = table(report(play(content, work=lifted_by_tuning(0.2))).markdown, "Verdicts")
+    assert (row["seeds"], row["verdict"]) == ("6", "better")
+    assert row["verdict with tuned thresholds"] == "inconclusive"
+    tuned = float(row["difference with tuned thresholds"].replace("−", "-"))
+    assert tuned == pytest.approx(float(row["difference"]) - 0.2, abs=0.001)
 
 
 def test_a_sound_study_gets_no_caution(play, report):

@@ -61,8 +61,14 @@ def test_a_truncated_model_never_replaces_the_good_copy(play, report):
 
 
 def test_an_earlier_reports_model_is_kept_but_not_offered_for_a_damaged_one(play, report):
-    earlier = (report(play(TWO_SETTINGS)).folder / BEST_MODEL).read_bytes()
-    played = play(TWO_SETTINGS | {"settings": TWO_SETTINGS["settings"] | {"top": {"quality": 0.9}}})
+    def score(planned, split, metric):  # the last seed is the best
+        return made_up_score(planned, split, metric) + planned.slot.seed / 20
+
+    work = partial(made_up_work, score=score)
+    begun = play(TWO_SETTINGS, work=work, stop_after=2)
+    with begun.results.ledger.locked("trial_study"):
+        earlier = (report(begun).folder / BEST_MODEL).read_bytes()
+    played = play(TWO_SETTINGS, work=work)
     truncate_the_best(played.results)
     shown = report(played)
     assert (shown.folder / BEST_MODEL).read_bytes() == earlier
