@@ -27,8 +27,6 @@ class Published:
     results: Results
     document: Document
     """Without its pictures."""
-    answer: str
-    """As Markdown, and about all settings, whichever the document shows."""
     files: list[Path]
     offer: Offer
     is_running: bool
@@ -59,25 +57,23 @@ def _republish(ledger: Ledger, study: str, rows: Sequence[str], percent: bool) -
     with ledger.publishing(study):
         is_running, results = ledger.is_running(study), Results.load(ledger, study)
         published = _write(results, view_of(results, rows, percent=percent), is_running=is_running)
-    if is_running:  # the study is filling MLflow itself
+    # A running study fills MLflow itself, and a selection for a paper is not the study's report.
+    if is_running or rows or percent:
         return published
     with Mirror(ledger, study) as mirror:
         return _mirrored(published, mirror)
 
 
 def _mirrored(published: Published, mirror: Mirror) -> Published:
-    error = mirror.complete(published.results, published.files, published.answer)
+    error = mirror.complete(published.results, published.files, markdown_answer(published.document))
     return replace(published, tracking_error=error)
 
 
 def _write(results: Results, view: View, *, is_running: bool) -> Published:
     folder, other = ReportFolder(results.ledger, results.folder), other_decoding(results)
     offer, run_rows = offer_of(results, folder, view), results.run_rows()
-    words = about_all = opening(results, other, view, is_running=is_running)
-    if view.rows or view.percent:
-        about_all = opening(results, other, view_of(results), is_running=is_running)
     document = replace(
-        words,
+        opening(results, other, view, is_running=is_running),
         model=sentences(offer.words, offer.warning),
         tables=study_tables(results, other, view),
     )
@@ -90,7 +86,6 @@ def _write(results: Results, view: View, *, is_running: bool) -> Published:
     return Published(
         results=results,
         document=document,
-        answer=markdown_answer(about_all),
         files=[folder.path / name for name in folder.inventory.files if name != BEST_MODEL],
         offer=offer,
         is_running=is_running,

@@ -79,8 +79,8 @@ def test_rows_labels_and_percent_change_no_p_and_no_csv_file(play, report, mirro
     ]
     assert "wide" not in chosen.out + (chosen.folder / "report.tex").read_text()
     assert {path: path.read_bytes() for path in whole.folder.glob("*.csv")} == files
-    assert mirrored[0][2] == mirrored[1][2]
-    assert mirrored[0][2].startswith("“Ours, full” leads with")
+    [(_, _, answer)] = mirrored
+    assert answer.startswith("“Ours, full” leads with")
 
 
 def test_a_mistyped_row_is_named(play, report):
