@@ -17,7 +17,7 @@ from study.ledger.names import Column
 from study.ledger.record import RunRecord
 from study.ledger.run import Run
 from study.statistics.samples import Sample
-from study.tracking.entry import REPORT, Entry
+from study.tracking.entry import COLOUR, REPORT, Entry
 from study.tracking.names import RESULTS, class_name, field_name, score_name
 
 if TYPE_CHECKING:
@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 
 STATUSES = {"finished": "FINISHED", "stopped": "KILLED", "diverged": "FAILED", "failed": "FAILED"}
 LONGEST_TEXT = 4000
+BLACK = "#222222"
 GOLDEN_TURN = 0.381966
 """Steps of this size round the colour wheel keep any number of hues apart."""
 
@@ -140,7 +141,7 @@ class Entries:
             identity=REPORT,
             origin=digest(sorted(file.name for file in files)),
             name="report",
-            tags={"part": RESULTS, "preset": self.manifest.preset} | data | written,
+            tags={"part": RESULTS, "preset": self.manifest.preset, COLOUR: BLACK} | data | written,
             description=answer[:LONGEST_TEXT],
             files=files,
             start=time.time(),
@@ -167,7 +168,7 @@ class Entries:
             "part": RESULTS if slot.stage == "confirm" else slot.stage,
             "stage": slot.stage,
             "setting": _group(slot),
-            "mlflow.runColor": self._colours[slot.setting],
+            COLOUR: self._colours[slot.setting],
         }
 
     @cached_property

@@ -15,6 +15,7 @@ CONTENT = "sed_study.content"
 """Set last. A run without it is training, or was cut short."""
 FILES = "sed_study.files"
 PARENT = "mlflow.parentRunId"
+COLOUR = "mlflow.runColor"
 OUTDATED = "outdated"
 REPORT = digest(None, None)
 """A run that is no seed is known by its stage and setting. The report has neither."""

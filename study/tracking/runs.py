@@ -9,6 +9,7 @@ from mlflow.entities import Metric, Param, RunTag
 
 from study.tracking.artifacts import local_folder, place, restore
 from study.tracking.entry import (
+    COLOUR,
     CONTENT,
     FILES,
     IDENTITY,
@@ -23,7 +24,7 @@ from study.tracking.entry import (
 from study.tracking.experiment import DESCRIPTION, OUR_DESCRIPTION, Experiment, described
 from study.tracking.names import field_name
 
-NAME, COLOUR, GREY = "mlflow.runName", "mlflow.runColor", "#b0b0b0"
+NAME, GREY = "mlflow.runName", "#b0b0b0"
 REPLACED = "sed_study.replaced"
 OUR_TAGS = (
     *("part", "stage", "setting", "status", "record", "code", "host", "hardware", "error"),
