@@ -22,6 +22,7 @@ MODULES = MAIN | {
     "predict_beside_busy_core": "busy_core",
     "recordings": "recordings",
     "search": "search",
+    "report": "report",
     "crossed_test": "verdicts",
     "soak": "soak",
     "error_rates": "error_rates",
