@@ -3,6 +3,7 @@
 import sqlite3
 from collections.abc import Sequence
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 from threading import Event, Thread
 from typing import TYPE_CHECKING, Self
@@ -85,7 +86,9 @@ class Mirror(Watcher):
             self._process = None
         elif self._has(entries):
             return None
-        with closing(Writer(self._ledger.out, self._study)) as writer:
+        if report_only := self._has(entries[:-1]):  # MLflow is slow to list thousands of runs
+            batch = replace(batch, entries=[report], is_whole=False)
+        with closing(Writer(self._ledger.out, self._study, report_only=report_only)) as writer:
             return self._write(writer, batch)
 
     def is_complete(self, results: Results) -> bool:

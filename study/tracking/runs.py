@@ -25,6 +25,7 @@ from study.tracking.experiment import DESCRIPTION, OUR_DESCRIPTION, Experiment, 
 from study.tracking.names import field_name
 
 NAME, GREY = "mlflow.runName", "#b0b0b0"
+REPORTS = "tags.preset LIKE '%'"
 REPLACED = "sed_study.replaced"
 OUR_TAGS = (
     *("part", "stage", "setting", "status", "record", "code", "host", "hardware", "error"),
@@ -42,11 +43,11 @@ SHELF = Entry(
 
 
 class Runs:
-    def __init__(self, experiment: Experiment) -> None:
+    def __init__(self, experiment: Experiment, *, report_only: bool = False) -> None:
         self._client, self._experiment = experiment.client, experiment.id
         self._held: dict[str, Held] = {}
         self._doubles: list[Held] = []
-        found = list(self._search())
+        found = list(self._search(REPORTS if report_only else ""))
         for run in found:
             if run.status == "RUNNING":
                 self._tag(run, {CONTENT: ""})
@@ -81,11 +82,13 @@ class Runs:
             if run.status == "RUNNING":
                 self._end(run, "KILLED")
 
-    def _search(self) -> Iterator[Held]:
+    def _search(self, query: str) -> Iterator[Held]:
         """The latest first."""
         token = None
         while True:
-            page = self._client.search_runs([self._experiment], max_results=1000, page_token=token)
+            page = self._client.search_runs(
+                [self._experiment], query, max_results=1000, page_token=token
+            )
             for run in page:
                 if IDENTITY in run.data.tags:
                     info, data = run.info, run.data

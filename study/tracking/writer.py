@@ -29,8 +29,8 @@ class Reply(NamedTuple):
 class Writer:
     """An experiment has one at a time. The next waits, also for that of a killed study."""
 
-    def __init__(self, out: Path, study: str) -> None:
-        self._out, self._study = out, study
+    def __init__(self, out: Path, study: str, *, report_only: bool = False) -> None:
+        self._out, self._study, self._report_only = out, study, report_only
         self._turn = FileLock(out / "ledger" / "studies" / study / ".mlflow.lock")
         self._opened: tuple[Experiment, Runs] | None = None
 
@@ -47,7 +47,7 @@ class Writer:
 
                 self._turn.acquire()
                 experiment = Experiment(client, self._out, self._study)
-                self._opened = experiment, Runs(experiment)
+                self._opened = experiment, Runs(experiment, report_only=self._report_only)
             experiment, runs = self._opened
             experiment.describe(batch.view, batch.answer)
             runs.write(batch)
