@@ -130,7 +130,8 @@ class CrnnTrainer(Trainer[CrnnConfig]):
         shape = config.network
         of_blocks = convolved_values(shape, corpus.window, corpus.features.mel_bands)
         of_gru = 12 * shape.units * shape.layers * corpus.window // math.prod(shape.time_pools)
-        return 2 * of_blocks + of_gru + cls.embedding_values(config, corpus)
+        # The gate and the dropout each keep several copies of what a convolution puts out.
+        return 4 * of_blocks + of_gru + cls.embedding_values(config, corpus)
 
     def model_builders(self) -> Mapping[str, Callable[[], nn.Module]]:
         return {"detector": self.crnn, "average": lambda: average_of(self.models["detector"])}
