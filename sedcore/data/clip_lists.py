@@ -18,6 +18,9 @@ from sedcore.data.tables import Row, Table
 
 TAG_HEADINGS = ("eventlabel", "labels", "label", "tags", "class")
 
+Sources = dict[str, dict[str, set[str]]]
+"""What each clip was cut or mixed from, by the split that its rows name."""
+
 
 def read_tagged(path: Path, columns: Chosen | None = None, classes: Collection[str] = ()) -> Labels:
     """Tags from a table. The known `classes` may have commas in their names, or be called None."""
@@ -51,14 +54,18 @@ def read_durations(path: Path) -> dict[str, Seconds]:
     return {clip: row.number("duration") for clip, row in clip_rows(Labels(), table)}
 
 
-def read_sources(path: Path, split: str) -> dict[str, set[str]]:
-    """The sources of each clip. Rows that name another split are about a namesake."""
+def read_sources(path: Path) -> Sources:
     table = read_clip_table(path, {}, {"source": ("recording",)})
-    by_split: dict[str, dict[str, set[str]]] = {}
+    by_split: Sources = {}
     for clip, row in clip_rows(Labels(), table):
-        named = row.text("split") if "split" in table.columns else split
+        named = row.text("split") if "split" in table.columns else ""
         by_split.setdefault(clip, {}).setdefault(named, set()).add(row.name("source"))
-    return {clip: of.get(split) or set().union(*of.values()) for clip, of in by_split.items()}
+    return by_split
+
+
+def sources_in(split: str, sources: Sources) -> dict[str, set[str]]:
+    """The sources of each clip. Rows that name another split are about a namesake."""
+    return {clip: of.get(split) or set().union(*of.values()) for clip, of in sources.items()}
 
 
 def clip_rows(labels: Labels, table: Table, own_clip: str = "") -> Iterator[tuple[str, Row]]:

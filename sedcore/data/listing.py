@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from sedcore.data.audio import audio_files
-from sedcore.data.clip_lists import read_listed, read_sources, read_tagged
+from sedcore.data.clip_lists import Sources, read_listed, read_sources, read_tagged, sources_in
 from sedcore.data.dealing import SHARES, split_recordings
 from sedcore.data.label_files import read_labels
 from sedcore.data.labels import Event, Labels, refuse_case_twins
@@ -57,12 +57,14 @@ def list_corpus(source: Path) -> Listing:
     layout = find_splits(source)
     listed: dict[str, SplitListing] = {}
     notes: list[str] = []
-    if RECORDINGS in layout:
-        listed, notes = _list_recordings(layout.pop(RECORDINGS), "unlabeled" not in layout)
+    tables = {files.sources for files in layout.values()}  # most splits share one
+    sources = {table: read_sources(table) if table else {} for table in tables}
+    if files := layout.pop(RECORDINGS, None):
+        listed, notes = _list_recordings(files, sources[files.sources], "unlabeled" not in layout)
     for name in sorted(layout, key=lambda name: name == "weak"):  # tags need the others' classes
         classes = set().union(*(split.labels for split in listed.values()))
         present = _present(layout[name].audio)
-        labels = _labels(name, layout[name], present, classes)
+        labels = _labels(name, layout[name], present, sources[layout[name].sources], classes)
         listed[name] = _listing(layout[name], labels, present, labels.tags)
         notes += labels.notes
 
@@ -82,7 +84,7 @@ def list_corpus(source: Path) -> Listing:
 
 
 def _list_recordings(
-    files: SplitFiles, use_unlabelled: bool
+    files: SplitFiles, sources: Sources, use_unlabelled: bool
 ) -> tuple[dict[str, SplitListing], list[str]]:
     """A recording that no label file mentions is unlabelled, not known to be without events."""
     assert files.split is not None
@@ -92,7 +94,7 @@ def _list_recordings(
             f"files, has the DCASE layout ({DCASE_2019['weak'][0]} and so on), or is described "
             f"by a {DESCRIPTION}."
         )
-    labels = _labels(RECORDINGS, files, present)
+    labels = _labels(RECORDINGS, files, present, sources)
     if not (found := [clip for clip in labels.tags if clip in present]):
         raise InputError(f"No recording has labels: {_none_of(labels.tags, files)}")
     refuse_case_twins([(files.labels or files.audio, set().union(*labels.tags.values()))])
@@ -121,7 +123,7 @@ def _present(folder: Path) -> Present:
 
 
 def _labels(
-    name: str, files: SplitFiles, present: Present, classes: Collection[str] = ()
+    name: str, files: SplitFiles, present: Present, sources: Sources, classes: Collection[str] = ()
 ) -> Labels:
     """Under the names of their audio, and with their sources."""
     if files.labels is None:
@@ -137,10 +139,9 @@ def _labels(
     if name == RECORDINGS or (files.labels and files.labels.is_dir()) or not names.keys() & present:
         names = match_names(names, present)
     labels = labels.renamed(names)
-    if files.sources:
-        sources = read_sources(files.sources, name)
-        for listed, clip in match_names(sources, labels.tags).items():
-            labels.recordings.setdefault(clip, set()).update(sources[listed])
+    of_clip = sources_in(name, sources)
+    for listed, clip in match_names(of_clip, labels.tags).items():
+        labels.recordings.setdefault(clip, set()).update(of_clip[listed])
     return replace(labels, events={}) if name == "weak" else labels
 
 
