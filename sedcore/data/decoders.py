@@ -3,6 +3,7 @@
 libsndfile is quick, but trusts headers and gives up at damage. FFmpeg (PyAV) reads the rest.
 """
 
+import mmap
 import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -25,6 +26,8 @@ SLACK_SECONDS = 0.25
 LONGEST_GAP_SECONDS = 600
 UNKNOWN_SIZE = 0x7FFF_0000
 """Programs that stream a WAV put this much or more in its header."""
+FLAC_HEADER = b"fLaC\x00\x00\x00\x22"
+LONGEST_OGG_PAGE = 65_307
 
 Report = Callable[[str], None]
 """Is told what could not be read."""
@@ -68,6 +71,8 @@ def decode(path: Path, report: Report) -> Iterator[Block]:
     with suppress(soundfile.LibsndfileError), _forward_only_file()(path) as file:
         if file.frames < 2**48:  # else the length is unknown
             promised = max(promised, file.frames / file.samplerate)
+        if file.format == "OGG" and not _ogg_is_closed(path):
+            report("its end is missing")
         if not wav.is_stale and _packets_fit(path, file):
             size, left = BLOCK_SECONDS * file.samplerate, file.frames
             while len(samples := file.read(min(size, left), "float32", always_2d=True)):
@@ -138,7 +143,9 @@ def _wav_header(path: Path) -> _WavHeader:
 
 
 def _packets_fit(path: Path, file: Any) -> bool:
-    """An MP3 or Ogg file is a chain of packets, whose length its header may only guess."""
+    """A compressed file is a chain of packets, whose length its header may only guess."""
+    if file.format == "FLAC":
+        return not _is_joined_flac(path)
     if file.format not in ("MP3", "OGG"):
         return True
     import av
@@ -149,6 +156,22 @@ def _packets_fit(path: Path, file: Any) -> bool:
         seconds = float(ticks * (stream.time_base or 0))
         return bool(abs(seconds - file.frames / file.samplerate) <= SLACK_SECONDS)
     return True
+
+
+def _is_joined_flac(path: Path) -> bool:
+    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
+        return content.rfind(FLAC_HEADER) > content.find(FLAC_HEADER)
+
+
+def _ogg_is_closed(path: Path) -> bool:
+    """Ogg states no length, but marks its last page."""
+    with path.open("rb") as file:
+        file.seek(max(0, path.stat().st_size - LONGEST_OGG_PAGE))
+        page = file.read().rpartition(b"OggS\0")[2]
+    if len(page) < 22 or not page[0] & 4:
+        return False
+    sizes_end = 22 + page[21]
+    return len(page) >= sizes_end + sum(page[22:sizes_end])
 
 
 def _open(path: Path, ignore_length: bool = False) -> "InputContainer":

@@ -51,6 +51,8 @@ def wav_claiming(size):
         ("no_length.mp3", lambda mp3: mp3.replace(b"Xing", bytes(4), 1), 6),
         ("joined.mp3", lambda mp3: mp3 * 2, 12),
         ("joined.ogg", lambda ogg: ogg * 2, 12),
+        ("joined.flac", lambda flac: flac * 2, 12),
+        ("tagged.ogg", lambda ogg: ogg + b"TAG" + bytes(125), 6),
     ],
 )
 def test_a_wrong_header_loses_nothing(tmp_path, name, change, seconds):
@@ -65,6 +67,13 @@ def test_a_file_that_is_cut_short_gives_what_it_has_and_says_so(tmp_path, name, 
     assert 5.1 < len(samples) / RATE < 5.6
     np.testing.assert_allclose(samples, SOUND[: len(samples)], atol=1e-4)
     assert "of the 6.0 s in its header" in damage
+
+
+@pytest.mark.parametrize("lost_bytes", [10, 8000])
+def test_an_ogg_file_that_is_cut_short_says_so(tmp_path, lost_bytes):
+    samples, damage = decoded(altered(tmp_path / "a.ogg", lambda ogg: ogg[:-lost_bytes]))
+    assert 0 < len(samples) < len(SOUND)
+    assert damage == "its end is missing"
 
 
 def test_sounds_after_a_damaged_part_keep_their_time(tmp_path):
