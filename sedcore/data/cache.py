@@ -28,9 +28,8 @@ from sedcore.parallel import map_in_threads
 from sedcore.progress import Track
 from sedcore.source_code import source_digest
 
-EXTRACTION_CODE = [
-    Path(__file__).with_name(name) for name in ("audio.py", "decoders.py", "features.py")
-]
+DECODING_CODE = [Path(__file__).with_name(name) for name in ("audio.py", "decoders.py")]
+EXTRACTION_CODE = [*DECODING_CODE, Path(__file__).with_name("features.py")]
 CLIPS_PER_PART = 256
 BYTES_PER_PART = 32 * 2**20
 
@@ -176,8 +175,10 @@ def _read(path: Path, settings: FeatureSettings) -> tuple[list[_Entry], Frames]:
         batch = pa.ipc.open_file(pa.memory_map(str(path))).get_batch(0)
     except pa.ArrowInvalid:  # a damaged cache is an empty one
         return [], np.zeros((0, settings.mel_bands), np.float16)
-    frames = batch["frames"].values.to_numpy().reshape(-1, settings.mel_bands)
-    edges = (batch["frames"].offsets.to_numpy() // settings.mel_bands).tolist()
+    values = batch["frames"].values  # its to_numpy() would import pandas
+    frames = np.frombuffer(values.buffers()[1], np.float16, len(values))
+    frames = frames.reshape(-1, settings.mel_bands)
+    edges = [offset // settings.mel_bands for offset in batch["frames"].offsets.to_pylist()]
     rows = batch.drop_columns("frames").to_pylist()
     return [
         _Entry(**row, frames=frames[start:end])

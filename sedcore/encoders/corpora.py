@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sedcore.data.cache import DECODING_CODE
 from sedcore.data.corpus import Corpus
 from sedcore.data.embeddings import GIVEN, Embeddings, Encoder, Vectors
 from sedcore.encoders.frozen import Frozen, Weights
@@ -20,6 +21,7 @@ from sedcore.encoders.store import Part, cached_embeddings
 from sedcore.files import digest
 from sedcore.hardware import best_device, resolve_precision
 from sedcore.progress import Track, silently
+from sedcore.source_code import source_digest
 
 Source = Pretrained | Given
 Run = Callable[[Weights, Iterator[list[Piece]]], Iterable[tuple[list[Piece], list[Vectors]]]]
@@ -72,7 +74,8 @@ def with_embeddings(
         return _tracked(parts, len(wanted), doing, track)
 
     home = os.path.commonpath([clip.path.absolute().parent for clip in clips])
-    keys = [digest(encoder.identity, seconds, clip.content) for clip in clips]
+    decoding = source_digest(DECODING_CODE)
+    keys = [digest(encoder.identity, seconds, decoding, clip.content) for clip in clips]
     if isinstance(encoder, Given):  # two clips with the same audio may bring different arrays
         keys = [digest(key, clip.split, clip.number) for key, clip in zip(keys, clips, strict=True)]
     stored = cached_embeddings(digest(home, encoder.encoder.name), keys, compute)

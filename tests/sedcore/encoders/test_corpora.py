@@ -44,6 +44,21 @@ def test_every_clip_has_its_own_steps_and_only_new_audio_is_computed(own_corpus,
         np.testing.assert_allclose(embeddings.vectors[rows[0]], vectors, atol=0.1)
 
 
+def test_other_decoding_computes_the_embeddings_again(corpus_folder, tmp_path, monkeypatch):
+    corpus = load(corpus_folder)
+    encoder = resolve(str(random_whisper(tmp_path / "whisper")), corpus)
+
+    def embedded_as(value):
+        def run(_, jobs):
+            return ((job, [np.full((1, 1, 1), value, np.float16)] * len(job)) for job in jobs)
+
+        return with_embeddings(corpus, encoder, run=run).embeddings.vectors.max()
+
+    assert (embedded_as(1), embedded_as(2)) == (1, 1)
+    monkeypatch.setattr("sedcore.encoders.corpora.DECODING_CODE", [])
+    assert embedded_as(3) == 3
+
+
 def test_finding_an_encoder_does_not_import_transformers(tmp_path):
     program = (
         "import sys, sedcore.encoders, study.execution.embedding;"
