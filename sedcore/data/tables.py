@@ -147,20 +147,33 @@ def _records(path: Path, lines: list[str], heading: Heading) -> Iterator[tuple[i
     start, separator, header, _ = heading
     width = len(header)
     reader = csv.reader(lines[start:], delimiter=separator, skipinitialspace=True, strict=True)
+    last = start
     try:
         for raw in reader:
+            first, last = last + 1, start + reader.line_num
+            if first < last and _are_whole_rows(lines[first - 1], lines[last - 1], heading):
+                raise InputError(
+                    f'{path}, line {first}: a quote (") opens here and closes on line {last}, '
+                    "which would make one row of them. Delete both quotes."
+                )
             cells = [cell.strip() for cell in raw]
             if any(cells[width:]):
                 raise InputError(
-                    f"{path}, line {start + reader.line_num}: more cells than the table's "
+                    f"{path}, line {last}: more cells than the table's "
                     f"{width} columns. Put quotes around values that contain {separator!r}."
                 )
             if any(cells) and cells[:width] != header and cells != ["```"]:
-                yield start + reader.line_num, (cells + [""] * width)[:width]
+                yield last, (cells + [""] * width)[:width]
     except csv.Error as error:
         raise InputError(
             f"{path}, line {start + reader.line_num}: {error}. Check the quotes up to there."
         ) from None
+
+
+def _are_whole_rows(line: str, other: str, heading: Heading) -> bool:
+    """Unlike the lines of a row that has a line break in a cell. Ditto marks do this."""
+    cells, other_cells = (text.count(heading.separator) + 1 for text in (line, other))
+    return cells == other_cells >= len(heading.header)
 
 
 def _find_header(

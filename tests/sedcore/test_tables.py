@@ -37,7 +37,7 @@ def saved(tmp_path):
         CLEAN.replace("b.wav\t\t\t", "b.wav"),
         CLEAN.replace("b.wav\t\t\t", "b.wav\tNaN\tNaN\tNaN"),
         ',Event Label,OFFSET,Onset (s),Filename,note\n0,Cat,3,2,a.wav,"x, y"\n'
-        "1,Dog,1.25,0.5,a.WAV,\n2,,,,b.flac,\n",
+        '1,Dog,1.25,0.5,a.WAV,"far,\nfaint"\n2,,,,b.flac,\n',
     ],
 )
 def test_ordinary_ways_of_saving_give_the_clean_result(saved, text):
@@ -54,6 +54,10 @@ def test_ordinary_ways_of_saving_give_the_clean_result(saved, text):
         (CLEAN.replace("Cat", ""), "line 3: the event_label is empty"),
         (CLEAN.replace("\t", ",").replace("0.5", "0,5"), "line 2: more cells than"),
         (CLEAN.replace("Dog", '"Dog'), "Check the quotes"),
+        (
+            'file,start,end,label,note\na,1,2,Dog,"\na,3,4,Dog,"\n',
+            "line 2: a quote .* closes on line 3, which would make one row",
+        ),
         ("a.wav\tDog\t0.5\n", "needs a header"),
         (CLEAN.replace("event_label", "event_label\tonset"), "several columns could be 'onset'"),
         (CLEAN.encode("utf-16"), "not UTF-8"),
