@@ -27,6 +27,12 @@ Group = tuple[str, ...]
 
 def split_recordings(labels: Labels, table: Path) -> tuple[dict[str, str], list[str]]:
     """The split of each clip, and notes. Clips that are new to the `table` are added to it."""
+    if unknown := sorted(name for name in labels.splits.values() if name.lower() not in SPELLINGS):
+        raise InputError(
+            f"The labels of {table.parent} name the split '{unknown[0]}'. Write train, validation "
+            "or test, or have the recordings dealt anew with 'columns: {split: null}' in "
+            "corpus.yaml."
+        )
     kept = kept_at(table)
     readable = kept if kept.exists() else table
     written = _read(readable) if readable.exists() else {}

@@ -107,6 +107,14 @@ def test_folders_named_for_splits_are_kept(tmp_path):
     assert sorted(splits.values()) == ["strong"] * 3 + ["validation"]
 
 
+def test_a_split_of_an_unknown_name_is_not_dealt_into_training(field):
+    (field / "site0.txt").write_text("start,end,label,split\n0.2,0.5,owl,holdout\n")
+    with pytest.raises(InputError, match=r"name the split 'holdout'\. Write train, validation"):
+        list_corpus(field)
+    (field / "corpus.yaml").write_text("columns: {split: null}")
+    assert len(splits_of(field)) == 5
+
+
 def test_a_read_only_folder_has_its_split_kept_elsewhere(field, tmp_path, monkeypatch):
     monkeypatch.setattr("platformdirs.user_data_path", lambda _: tmp_path / "own")
     monkeypatch.setattr(os, "access", lambda *_: False)
