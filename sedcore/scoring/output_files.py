@@ -3,6 +3,7 @@
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
+from sedcore.data.label_columns import LEAST_CONFIDENCE
 from sedcore.data.label_files import read_labels
 from sedcore.data.labels import Event, Seconds, labels_of
 from sedcore.errors import InputError, counted, nearest
@@ -55,6 +56,11 @@ def read_split_detections(
     [path] = tables_in(folder, clips).values()
     listed = {*clips, *skipped}
     found = read_labels(path).matched_to(listed).events
+    if found != read_labels(path, {"confidence": ""}).matched_to(listed).events:
+        raise InputError(
+            f"{path} has rows with a confidence under {LEAST_CONFIDENCE}, which may or may not be "
+            "meant as detections. Leave out those rows or that column, or leave frame scores."
+        )
     if strangers := sorted(clip for clip, events in found.items() if events and clip not in listed):
         raise InputError(
             f"{path} names {counted(len(strangers), 'clip')} that this split of the corpus lacks, "

@@ -137,6 +137,11 @@ class TestFiles:
         with pytest.raises(InputError, match="PSDS needs frame scores"):
             assess_files(folders, CORPUS, ["psds1"])
 
+    def test_detections_of_low_confidence_are_not_dropped_in_silence(self, tmp_path):
+        (tmp_path / "events.csv").write_text("file,start,end,label,score\ntest1,1,2,a,0.4\n")
+        with pytest.raises(InputError, match=r"a confidence under 0\.5, which may or may not"):
+            assess_files({"test": tmp_path}, CORPUS, ["event_f1"])
+
     def test_no_detections_at_all_score_zero(self, tmp_path):
         assessment = assess_files(self.detections(tmp_path, ""), CORPUS, ["event_f1"])
         assert assessment.scores["test"].overall == {"event_f1": 0}
