@@ -58,6 +58,8 @@ def predict(
     from sedcore.data.labels import EVENT_COLUMNS, clip_name, event_rows, write_rows
 
     files, out = named_audio(audio), out or Path("detections")
+    if form != "dcase" or scores or plots:
+        _refuse_twins(files)
     label_files = {
         name: label_file(out, clip_name(name), form) for name in files if form != "dcase"
     }
@@ -102,6 +104,15 @@ def predict(
         say(f"Wrote {counted(len(files) - unreadable, 'label file')} into {out}.")
     if unreadable:
         raise InputError(f"{counted(unreadable, 'file')} of {len(files):,} could not be read.")
+
+
+def _refuse_twins(files: dict[str, Path]) -> None:
+    from sedcore.data.names import clip_name
+
+    seen: dict[str, Path] = {}
+    for name, path in files.items():
+        if (twin := seen.setdefault(clip_name(name), path)) != path:
+            raise InputError(f"The outputs for {twin} and {path} would have one name. Rename one.")
 
 
 def _import(module: str) -> None:

@@ -65,6 +65,13 @@ def test_namesakes_keep_their_folders_and_get_a_picture_each(run, tmp_path):
     assert (tmp_path / "plots/b/x.png").read_bytes().startswith(b"\x89PNG")
 
 
+@pytest.mark.parametrize("options", [["--format", "raven", "--out"], ["--scores"], ["--plots"]])
+def test_two_formats_of_one_name_do_not_overwrite_each_others_files(tmp_path, options):
+    files = [write_noise(tmp_path / name) for name in ("x.wav", "x.flac")]
+    with pytest.raises(InputError, match=r"x\.wav and .*x\.flac would have one name"):
+        invoke("predict", "model.safetensors", *files, *options, tmp_path / "out")
+
+
 def test_an_unreadable_file_is_reported_after_the_others_are_done(run, tmp_path):
     (tmp_path / "a.wav").write_text("no audio")
     write_noise(tmp_path / "b.wav")
