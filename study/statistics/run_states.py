@@ -1,10 +1,11 @@
 """Whether a row of a results table is of a run that finished."""
 
+import re
 from collections.abc import Collection
 from typing import Literal
 
 from sedcore.data.tables import NO_VALUE, Row, Table, plain
-from study.statistics.results_columns import bare
+from study.statistics.results_columns import bare, cells_at
 
 State = Literal["finished", "interrupted", "diverged"]
 """An interrupted run may be repeated under its seed. A diverged one is never replaced."""
@@ -34,7 +35,24 @@ _COLUMNS = _STATUS_COLUMNS | _EXIT_COLUMNS | _FLAG_COLUMNS | {"lifecyclestage"}
 
 
 def state_columns(table: Table) -> list[int]:
-    return [at for at, name in enumerate(table.header) if bare(name) in _COLUMNS]
+    """A heading such as `job_status` needs a state below it, since `random_state` has none."""
+    return [
+        at
+        for at, name in enumerate(table.header)
+        if _kind(name) in _COLUMNS
+        or (
+            bare(name).endswith(("status", "state"))
+            and any(_word(cell) in _STATUS.keys() - NO_VALUE for cell in cells_at(table, at))
+        )
+    ]
+
+
+def _kind(heading: str) -> str:
+    return re.sub("^(is|has|was)", "", bare(heading))
+
+
+def _word(text: str) -> str:
+    return plain(text.rpartition(".")[2])  # as in TrialState.COMPLETE
 
 
 def state_of(row: Row, columns: Collection[int], score: int) -> State:
@@ -56,7 +74,7 @@ def state_of(row: Row, columns: Collection[int], score: int) -> State:
 
 def _state_at(row: Row, position: int, of_score: State) -> State:
     name, text = row.table.header[position], row.cells[position]
-    column, word = bare(name), plain(text.rpartition(".")[2])  # as in TrialState.COMPLETE
+    column, word = _kind(name), _word(text)
     if column == "lifecyclestage":
         return "interrupted" if word == "deleted" else "finished"
     if text.lower() in NO_VALUE and of_score != "finished":

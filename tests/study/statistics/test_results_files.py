@@ -51,6 +51,7 @@ FORMS = {
         ),
         ["--score", "test/f1"],
     ),
+    "a state that is a seed": (table("model,random_state,f1", "{name},{seed},{x}"), []),
     "run names": (RUN_NAMES, ["--setting", "arch"]),
     "own names": (
         table("who,draw,got,cost", "{name},{seed},{x},{i}"),
@@ -125,6 +126,9 @@ def test_means_and_sds_give_welchs_test(compared, text, options):
         ("state", "COMPLETE", "FAIL"),
         ("state", "TrialState.COMPLETE", "TrialState.PRUNED"),
         ("job state", "COMPLETED", "OUT_OF_MEMORY"),
+        ("job_status", "COMPLETED", "FAILED"),
+        ("slurm/State", "COMPLETED", "TIMEOUT"),
+        ("is_failed", "False", "True"),
         ("exit_code", "0", "137"),
         ("failed", "", "TRUE"),
         ("success", "1", "0"),
