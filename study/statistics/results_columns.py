@@ -95,7 +95,8 @@ def is_metric(name: str) -> bool:
 
 def is_error_rate(name: str) -> bool:
     """Whether the name says that lower is better."""
-    return bool(_ERRORS.intersection(re.split(r"[\W_]+", name.lower())))
+    words = re.sub("(?<=[a-z])(?=[A-Z])", " ", name).lower()
+    return bool(_ERRORS.intersection(re.split(r"[\W_]+", words)))
 
 
 def numbered(name: str) -> tuple[str, int, str] | None:

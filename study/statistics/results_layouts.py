@@ -8,19 +8,25 @@ from sedcore.errors import InputError
 from study.statistics import results_columns as columns
 from study.statistics.results_cells import Run, label_at, run_at, seed_and_fold, summary_error
 from study.statistics.results_columns import Chosen, called, cells_at, named, numbered, only
+from study.statistics.results_derived import (
+    DERIVED_COLUMNS,
+    SUMMARY_SEEDS,
+    SUMMARY_WORDS,
+    refuse_settings_named_as_derived,
+)
 from study.statistics.results_settings import Namer, setting_columns, setting_namer
 from study.statistics.run_states import state_columns, state_of
 
-SUMMARY_WORDS = {"total", "sum", "mean", "average", "avg", "sd", "std", "stdev"}
-SUMMARY_SEEDS = SUMMARY_WORDS | {"meansd", "meanstd", "all", "min", "max", "median"}
-DERIVED_COLUMNS = SUMMARY_SEEDS | {"diff", "difference", "delta", "gain"}
+STUDY_STAGES = {"search", "teacher", "confirm"}
 _NUMBER = re.compile(r"[-−+]?[.,]?\d")
 
 
 def runs_in(table: Table, chosen: Chosen, file_name: str | None) -> Iterator[Run]:
     """`file_name` may stand for the setting, where this is one file of several."""
     seeds = [named(table, chosen.seed, "--seed")] if chosen.seed else called(table, columns.SEED)
-    folds = called(table, columns.FOLD)
+    folds = called(table, columns.FOLD) or [
+        at for at in seeds if re.search("fold|split", table.header[at].lower())
+    ]
     repeats = [*dict.fromkeys(seeds + folds)]
     numbers = [at for at, name in enumerate(table.header) if numbered(name)]
     has_labels = any(re.search(r"\d", cell) for at in repeats for cell in cells_at(table, at))
@@ -40,6 +46,7 @@ def runs_in(table: Table, chosen: Chosen, file_name: str | None) -> Iterator[Run
         if name and at not in repeats + state_columns(table) and plain(name) not in DERIVED_COLUMNS
     ]
     if settings := _settings_across(table, chosen, repeats, others):
+        refuse_settings_named_as_derived(table, repeats, settings)
         cells = [(at, lambda row, at=at: from_text_cell(table.header[at])) for at in settings]
         return _rows(table, seed, fold, cells, "score")
     score = _score_column(table, chosen, others)
@@ -54,9 +61,10 @@ def _rows(
     cells: Sequence[tuple[int, Namer]],
     metric: str,
 ) -> Iterator[Run]:
-    states, stages = state_columns(table), called(table, [{"stage"}])
+    states = state_columns(table)
+    stages = [at for at in called(table, [{"stage"}]) if set(cells_at(table, at)) <= STUDY_STAGES]
     for row in table:
-        if any(row.cells[at] in ("search", "teacher") for at in stages):  # a study's own runs.csv
+        if any(row.cells[at] != "confirm" for at in stages):  # a study's own runs.csv
             continue
         if any(plain(row.cells[at]) in SUMMARY_SEEDS for at in (seed, fold) if at is not None):
             continue

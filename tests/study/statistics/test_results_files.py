@@ -52,6 +52,12 @@ FORMS = {
         ["--score", "test/f1"],
     ),
     "a state that is a seed": (table("model,random_state,f1", "{name},{seed},{x}"), []),
+    "stages of its own": (
+        table("model,stage,seed,f1", "{name},{name},{seed},{x}")
+        .replace("base,base", "base,teacher")
+        .replace("new,new", "new,student"),
+        [],
+    ),
     "run names": (RUN_NAMES, ["--setting", "arch"]),
     "own names": (
         table("who,draw,got,cost", "{name},{seed},{x},{i}"),
@@ -152,6 +158,8 @@ def test_a_gap_in_a_sheet_is_a_missing_seed(compared, text):
     [
         (table("model,fold,f1", "{name},{seed},{x}"), []),
         (table("model,fold,f1", "{name},{seed},{x}"), ["--seed", "fold"]),
+        (table("model,fold_idx,f1", "{name},{seed},{x}"), ["--seed", "fold_idx"]),
+        (table("model,split,f1", "{name},{seed},{x}"), ["--seed", "split"]),
         (table("model,run,f1", "{name},fold{seed},{x}"), []),
         (table("model,fold,seed,f1", "{name},{seed},1,{x}\n{name},{seed},2,{x}"), []),
         (WIDE.replace("seed", "Fold"), []),
@@ -184,8 +192,9 @@ def test_several_columns_name_a_setting_together(compared):
     assert (row["a"], row["b"]) == ("model=crnn, lr=base", "model=crnn, lr=new")
 
 
-def test_a_loss_is_better_when_lower(compared):
-    text = table("model,seed,val_loss", "{name},{seed},{x}")
+@pytest.mark.parametrize("name", ["val_loss", "valLoss"])
+def test_a_loss_is_better_when_lower(compared, name):
+    text = table(f"model,seed,{name}", "{name},{seed},{x}")
     assert compared(text)[0]["verdict"] == "better"
     assert compared(text, "--higher-is-better")[0]["verdict"] == "worse"
 
@@ -212,6 +221,10 @@ def test_a_loss_is_better_when_lower(compared):
             "could be the setting: model, method",
         ),
         ("seed,val_f1,test_f1\n1,.4,.3\n2,.5,.3\n", "could be the score: val_f1, test_f1"),
+        (
+            "seed,max,attention,linear\n1,.30,.40,.41\n2,.31,.42,.45\n",
+            "line 2: 'max' is named as if worked out .* give it a longer name",
+        ),
         (WIDE + "Average,.42,.43,.43\n", "line 4: this row looks like a summary"),
         (TALL.replace(".452", "0.4S2"), "line 3: new must be a plain number"),
         ("method,F1\nbase,40.2 ± 0.6\nnew,44.4 ± 0.7\n", "needs one column n"),
