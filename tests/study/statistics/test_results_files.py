@@ -176,7 +176,7 @@ def test_folds_get_nadeau_and_bengios_variance(compared, printed, text, options)
     t = (NEW - BASE).mean() / ((1 / 3 + 1 / 2) * (NEW - BASE).var(ddof=1)) ** 0.5
     assert (row["covers"], row["n_a"], row["t"]) == ("folds", 3, pytest.approx(t))
     assert row["p_adjusted"] == pytest.approx(2 * stats.t.sf(t, 2))
-    assert "folds share training data" in printed(text, "--format", "md")
+    assert "folds share training data" in printed(text, "--format", "md", *options)
 
 
 def test_two_optuna_trials_a_setting_are_enough(compared):
