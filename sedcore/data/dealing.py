@@ -49,7 +49,13 @@ def split_recordings(labels: Labels, table: Path) -> tuple[dict[str, str], list[
         )
     if new := {clip: name for clip, name in splits.items() if clip not in written}:
         _add(readable, kept, new)
-    return splits, [f"Split by recording, as written in {kept if new else readable}."]
+    notes = [f"Split by recording, as written in {kept if new else readable}."]
+    if moved := [clip for clip, name in held_out.items() if splits[clip] != name]:
+        notes.append(
+            f"That table overrules the data's own split for {counted(len(moved), 'recording')}: "
+            f"'{moved[0]}' is in {splits[moved[0]]}, not {held_out[moved[0]]}. Delete it to undo."
+        )
+    return splits, notes
 
 
 def deal(

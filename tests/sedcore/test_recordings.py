@@ -115,6 +115,12 @@ def test_a_split_of_an_unknown_name_is_not_dealt_into_training(field):
     assert len(splits_of(field)) == 5
 
 
+def test_a_split_column_that_came_after_the_deal_is_not_ignored_in_silence(field):
+    clip = next(iter(list_corpus(field).splits["strong"].tags))
+    (field / f"{clip}.txt").write_text("start,end,label,split\n0.2,0.5,owl,test\n")
+    assert f"'{clip}' is in strong, not test" in list_corpus(field).notes[1]
+
+
 def test_a_read_only_folder_has_its_split_kept_elsewhere(field, tmp_path, monkeypatch):
     monkeypatch.setattr("platformdirs.user_data_path", lambda _: tmp_path / "own")
     monkeypatch.setattr(os, "access", lambda *_: False)
