@@ -11,7 +11,8 @@ from study.statistics.run_states import state_of
 
 SUMMARY_WORDS = {"total", "sum", "mean", "average", "avg", "sd", "std", "stdev"}
 SUMMARY_SEEDS = SUMMARY_WORDS | {"meansd", "meanstd", "all", "min", "max", "median"}
-DERIVED_COLUMNS = SUMMARY_SEEDS | {"diff", "difference", "delta", "gain"}
+DIFFERENCES = {"diff", "difference", "delta", "gain"}
+DERIVED_COLUMNS = SUMMARY_SEEDS | DIFFERENCES
 
 
 def refuse_settings_named_as_derived(
@@ -36,9 +37,16 @@ def _could_be_derived(row: Row, position: int, settings: Sequence[int]) -> bool:
     if not number or any(state_of(row, [], at) != "finished" for at in (position, *settings)):
         return True
     scores = [score_in(row, row.cells[at], at) for at in settings]
-    pairs = list(permutations(scores, 2))
-    results = [f(scores) for f in (sum, mean, median, min, max, stdev, pstdev)]
-    results += [a - b for a, b in pairs] + [a / b - 1 for a, b in pairs if b]
+    results = _results(plain(row.table.header[position]), scores)
     last_digit = 10.0 ** -(len(number[1]) + 2 * len(number[2]))
     value = score_in(row, text, position)
     return any(abs(value - result) <= last_digit for result in results)
+
+
+def _results(heading: str, scores: list[float]) -> list[float]:
+    if heading in DIFFERENCES:
+        pairs = list(permutations(scores, 2))
+        return [a - b for a, b in pairs] + [a / b - 1 for a, b in pairs if b]
+    if heading in ("min", "max"):
+        return [min(scores) if heading == "min" else max(scores)]
+    return [summary(scores) for summary in (sum, mean, median, stdev, pstdev)]

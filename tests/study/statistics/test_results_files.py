@@ -225,6 +225,10 @@ def test_a_loss_is_better_when_lower(compared, name):
             "seed,max,attention,linear\n1,.30,.40,.41\n2,.31,.42,.45\n",
             "line 2: 'max' is named as if worked out .* give it a longer name",
         ),
+        (
+            "seed,base,mixup,gain\n1,.40,.42,.41\n2,.41,.43,.42\n",
+            "line 2: 'gain' is named as if worked out",
+        ),
         (WIDE + "Average,.42,.43,.43\n", "line 4: this row looks like a summary"),
         (TALL.replace(".452", "0.4S2"), "line 3: new must be a plain number"),
         ("method,F1\nbase,40.2 ± 0.6\nnew,44.4 ± 0.7\n", "needs one column n"),
