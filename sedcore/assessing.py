@@ -93,9 +93,7 @@ def assess_files(
     @cache
     def outputs(split: str) -> Outputs:
         clips = corpus.splits[split]
-        scores = read_split_scores(
-            folders[split], clips.clips, corpus.classes, max(clips.durations)
-        )
+        scores = read_split_scores(folders[split], clips.clips, corpus.classes, clips.durations)
         return Outputs.of_frame_scores(scores, clips.durations)
 
     decoders = decoders or _fit_to_files(outputs("validation"), corpus)

@@ -22,7 +22,7 @@ def holds_frame_scores(folder: Path, clips: Sequence[str]) -> bool:
 
 
 def read_split_scores(
-    folder: Path, clips: Sequence[str], classes: Sequence[str], longest_clip: Seconds
+    folder: Path, clips: Sequence[str], classes: Sequence[str], durations: Sequence[Seconds]
 ) -> list[FrameScores]:
     """In the order of `clips` and `classes`. Other files and columns are left alone."""
     tables = tables_in(folder, clips)
@@ -31,10 +31,16 @@ def read_split_scores(
             f"{folder} lacks frame scores for {len(missing):,} of {counted(len(clips), 'clip')}, "
             f"such as {missing[0]}.tsv. It must hold {EXPECTED}."
         )
-    return [_probabilities(tables[clip], classes, longest_clip) for clip in clips]
+    longest = max(durations)
+    return [
+        _probabilities(tables[clip], classes, duration, longest)
+        for clip, duration in zip(clips, durations, strict=True)
+    ]
 
 
-def _probabilities(path: Path, classes: Sequence[str], longest_clip: Seconds) -> FrameScores:
+def _probabilities(
+    path: Path, classes: Sequence[str], duration: Seconds, longest_clip: Seconds
+) -> FrameScores:
     clip = read_frame_scores(path).of_classes(classes, str(path))
     if clip.scores.min() < 0 or clip.scores.max() > 1:
         raise InputError(
@@ -45,6 +51,11 @@ def _probabilities(path: Path, classes: Sequence[str], longest_clip: Seconds) ->
         raise InputError(
             f"{path} ends at {clip.edges[-1]:g}, and the longest clip at {longest_clip:g} s. "
             "Give onsets and offsets in seconds, not in frames or milliseconds."
+        )
+    if duration > 2 * clip.edges[-1] + 1:
+        raise InputError(
+            f"{path} ends at {clip.edges[-1]:g} s, but its audio lasts {duration:g} s. Write "
+            "scores for all of it, in seconds: does the program cut long clips short?"
         )
     return clip
 

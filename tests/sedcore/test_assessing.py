@@ -109,6 +109,7 @@ class TestFiles:
             ("onset,offset,a,b,c\n0,5,-3,0,2\n", "from -3 to 2. Write probabilities"),
             ("onset,offset,a,b,c\n0,5,nan,0,0\n", "line 2: a must be a plain number"),
             ("onset,offset,a,b,c\n0,2,0,0,0\n3,5,0,0,0\n", "begin where the one before it ends"),
+            ("onset,offset,a,b,c\n0,1,0,0,0\n", "ends at 1 s, but its audio lasts 5 s"),
             ("onset,offset,a,b,c\n0,5000,0,0,0\n", "ends at 5000, and the longest clip at 5 s"),
         ],
     )
