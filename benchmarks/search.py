@@ -118,7 +118,7 @@ def _asha(study: Study, trainings: Trainings, sampler_seed: int, budget: int) ->
         **goal,  # type: ignore[arg-type]
     )
     stops = sorted({*(int(rung) for rung, _ in scheduler._brackets[0]._rungs), epochs})
-    spent, ended = 0, []
+    spent, ended = 0, list[tuple[int, float, Any]]()
     while spent < budget:
         trial = Mock(trial_id=str(len(ended)))
         setting = study.trial("", searcher.suggest(trial.trial_id)).in_precision(_precision())

@@ -39,9 +39,10 @@ def import_root(module: str, folders: Sequence[Path]) -> Path | None:
     for folder in folders:
         if any((folder / path).is_file() for path in _paths_of(module)):
             return folder
-    spec = find_spec(module.partition(".")[0])
-    places = spec and (spec.submodule_search_locations or [spec.origin] * spec.has_location)
-    return next((Path(place).parent for place in places or () if place), None)
+    if (spec := find_spec(module.partition(".")[0])) is None:
+        return None
+    place = next(iter(spec.submodule_search_locations or ()), spec.has_location and spec.origin)
+    return Path(place).parent if place else None
 
 
 def is_below(path: Path) -> bool:

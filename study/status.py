@@ -48,7 +48,9 @@ def status(
     if not every_run and len(rows) > MOST_QUIET_ROWS:
         rows = [row for row in rows if row[3] not in QUIET]
     if rows:
-        print_rows(("stage", "setting", "seed", "state", "epoch", "score", "of", "node", ""), rows)
+        print_rows(
+            ("stage", "setting", "seed", "state", "epoch", "score", "metric", "node", ""), rows
+        )
 
 
 def _at_rest(out: Path, name: str) -> "States":

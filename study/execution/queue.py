@@ -22,6 +22,7 @@ class RunQueue:
         self.claims = Claims(self.ledger)
         self.in_flight: set[RecordId] = set()
         self._failures: Counter[RecordId] = Counter()
+        self._lasting_errors: set[str] = set()
         self._has_results = False
         self._adopt(plan)
 
@@ -103,7 +104,9 @@ class RunQueue:
     def _failed(self, planned: PlannedRun, outcome: Outcome, report: Report) -> None:
         slot = planned.slot
         self._failures[slot.record] += 1
-        tries_again = outcome.may_pass and self._failures[slot.record] <= RETRIES
+        # An error that has outlasted one run's retries is no accident.
+        may_pass = outcome.may_pass and outcome.error not in self._lasting_errors
+        tries_again = may_pass and self._failures[slot.record] <= RETRIES
         failed = "failed" if planned.work == "train" else "could not be scored"
         sequel = "Trying again." if tries_again else "Giving up."
         self._warn(f"{slot.setting}, seed {slot.seed}, {failed}. {sequel} {outcome.cause}")
@@ -112,6 +115,7 @@ class RunQueue:
             self._waiting.appendleft(planned)
         else:
             self.planner.failing.add(slot.record)
+            self._lasting_errors.add(outcome.error)
             self._ended(planned, outcome, report)
 
     def _ended(self, planned: PlannedRun, outcome: Outcome, report: Report) -> None:

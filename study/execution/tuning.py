@@ -22,6 +22,8 @@ from study.execution.resources import Allocation
 from study.planning.lookup import PlannedRun
 from trainables.trainable import SedTrainable
 
+SHIPPED_COPY = re.compile(r'File "[^"]*/(sed-[^/]*/code|py_modules_files/[^/]*)/')
+"""A traceback should name the user's file, and not a worker's copy of it."""
 TRIALS_PER_TUNER = 1000
 """Tune's work for each event grows with its list of trials, so long studies get fresh Tuners."""
 
@@ -99,7 +101,8 @@ def _what_happened(trial: Trial) -> str:
         raised = bool(trial.pickled_error_file)
     if not raised:
         return f"{text}Its worker or node died."
-    return text[max(0, text.rfind("ray::")) :].partition("\n")[2].strip("\n")
+    traceback = text[max(0, text.rfind("ray::")) :].partition("\n")[2].strip("\n")
+    return SHIPPED_COPY.sub('File "', traceback)
 
 
 def do_waiting_work(queue: RunQueue, dispatcher: Dispatcher, pool: Pool) -> None:

@@ -55,6 +55,13 @@ def test_a_failure_that_cannot_pass_is_not_tried_again(begin):
     assert (queue.waiting, played.said[-1]) == (0, "one, seed 0, failed. Giving up. No scores.")
 
 
+def test_an_error_that_every_run_has_is_tried_again_for_one_run_only(begin):
+    queue, played = begin({"settings": {"one": {}}, "seeds": 4})
+    while queue.waiting:
+        queue.crashed(queue.take(), "AttributeError: alpah")
+    assert sum("Trying again" in line for line in played.said) == 2
+
+
 def test_status_shows_each_runs_state_epoch_and_score_and_who_has_gone_silent(begin, monkeypatch):
     idle, played = begin(TWO_SETTINGS | {"seeds": 2, "config": {"epochs": 9}})
     ledger = idle.ledger
