@@ -18,6 +18,7 @@ from tests.support.playing import real_work, simulate
 from tests.support.studies import ROOT
 
 STORED = ROOT / "tests/stored"
+ADVICE = ("detectable_difference", "seeds_needed", "note")
 FORMATS = sorted(path.name for path in STORED.glob("format_*"))
 
 
@@ -41,6 +42,8 @@ def assert_same(then, now):
     assert len(then) == len(now)
     for old, new in zip(then, now, strict=True):
         for column, text in old.items():
+            if column in ADVICE:
+                continue
             if isinstance(new[column], float):
                 assert new[column] == pytest.approx(float(text), rel=1e-6), column
             else:
@@ -67,6 +70,7 @@ def test_its_runs_and_its_search_are_reused_with_no_flag(run, desk, version):
     then = Results.load(Ledger(desk / version / "out"), "whole")
     played = run(version)
     assert played.trained == []
+    assert bool(played.scored) == (version == "format_1")
     for old, new in zip(then.runs, played.results.runs, strict=True):
         assert (new.slot.setting, new.slot.record) == (old.slot.setting, old.slot.record)
         assert not new.slot.older_code
