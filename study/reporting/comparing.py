@@ -18,7 +18,8 @@ def compared_document(compared: Compared, files: Sequence[Path], control: str | 
         higher_is_better=protocol.higher_is_better,
         control=control,
     )
-    context = f"Data: {', '.join(dict.fromkeys(file.name for file in files))}."
+    column = f", column {protocol.metric}" * (protocol.metric != "score")
+    context = f"Data: {', '.join(dict.fromkeys(file.name for file in files))}{column}."
     return Document(
         title=", ".join(file.stem for file in files),
         answer=answer(samples, family, protocol.metric, view),

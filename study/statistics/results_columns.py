@@ -20,7 +20,7 @@ SEED: Names = (
     {"run", "repeat", "rep", "repetition"},
 )
 FOLD: Names = ({"fold", "cvfold", "kfold", "foldid", "foldindex", "testfold"},)
-SCORE: Names = ({"score"}, {"value", "f1", "result", "testeventf1"})
+SCORE: Names = ({"score"}, {"testtunedeventf1"}, {"value", "f1", "result", "testeventf1"})
 COUNT: Names = ({"n"}, {"count", "seeds", "nseeds", "numseeds", "runs", "nruns", "folds", "nfolds"})
 FILE_NAME = "file"
 

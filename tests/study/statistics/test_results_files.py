@@ -179,6 +179,14 @@ def test_folds_get_nadeau_and_bengios_variance(compared, printed, text, options)
     assert "folds share training data" in printed(text, "--format", "md", *options)
 
 
+def test_a_studys_runs_are_compared_on_the_default_metric(compared, printed):
+    header = "stage,setting,seed,test_event_f1,test_tuned_event_f1"
+    text = table(header, "confirm,{name},{seed},0,{x}") + "search,trial_0,9,0,0\n"
+    [row] = compared(text, "--control", "base")
+    assert (row["metric"], row["verdict"]) == ("test_tuned_event_f1", "better")
+    assert "column test_tuned_event_f1" in printed(text, "--format", "md").replace("\\", "")
+
+
 def test_two_optuna_trials_a_setting_are_enough(compared):
     rows = ["0,0.40,base,0", "1,0.41,base,1", "2,0.44,new,0", "3,0.451,new,1"]
     text = "number,value,params_model,params_seed,state\n" + ",COMPLETE\n".join([*rows, ""])
