@@ -36,7 +36,7 @@ def predict(
         Path | None, Option(help="Draw each file's spectrogram and events into this folder.")
     ] = None,
     module: Annotated[
-        str | None, Option("--import", help="The module that defines a network of your own.")
+        str | None, Option("--import", help="The .py file or module of a network of your own.")
     ] = None,
     encoder: Annotated[
         Path | None, Option(help="The folder of the model's encoder, if it has moved.")
@@ -116,11 +116,18 @@ def _refuse_twins(files: dict[str, Path]) -> None:
 
 
 def _import(module: str) -> None:
-    sys.path.append(str(Path.cwd()))
+    folder, name = Path.cwd(), module
+    if module.endswith(".py"):
+        if not (file := Path(module).absolute()).is_file():
+            raise InputError(f"--import {module}: no such file.")
+        folder = next(parent for parent in file.parents if not (parent / "__init__.py").exists())
+        name = ".".join(file.relative_to(folder).with_suffix("").parts)
+    sys.path.append(str(folder))
     try:
-        import_module(module)
+        import_module(name)
     except ImportError as error:
-        raise InputError(f"--import {module}: {error}.") from None
+        advice = " If it lies in another folder, give the path of its .py file." * (name == module)
+        raise InputError(f"--import {module}: {error}.{advice}") from None
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 import json
 import shutil
+import sys
 from types import SimpleNamespace
 
 import numpy as np
@@ -70,6 +71,20 @@ def test_two_formats_of_one_name_do_not_overwrite_each_others_files(tmp_path, op
     files = [write_noise(tmp_path / name) for name in ("x.wav", "x.flac")]
     with pytest.raises(InputError, match=r"x\.wav and .*x\.flac would have one name"):
         invoke("predict", "model.safetensors", *files, *options, tmp_path / "out")
+
+
+@pytest.mark.parametrize("module", ["far_net", "far_package.net"])
+def test_a_networks_file_is_imported_from_any_folder(tmp_path, monkeypatch, module):
+    monkeypatch.setattr(sys, "path", [*sys.path])
+    (tmp_path / "far_package").mkdir()
+    (tmp_path / "far_package/__init__.py").touch()
+    (file := tmp_path / f"{module.replace('.', '/')}.py").touch()
+    command = "predict", tmp_path / "absent", write_noise(tmp_path / "x.wav"), "--import"
+    with pytest.raises(InputError, match=r"give the path of its \.py file"):
+        invoke(*command, module)
+    with pytest.raises(InputError, match="Cannot read the model"):
+        invoke(*command, file)
+    assert sys.modules.pop(module).__file__ == str(file)
 
 
 def test_an_unreadable_file_is_reported_after_the_others_are_done(run, tmp_path):
