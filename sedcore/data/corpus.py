@@ -36,6 +36,8 @@ class Split:
     """Each audio file's digest."""
     units: list[tuple[str, ...]] = field(default_factory=list)
     """The recordings or mixed sources that each clip shares with other clips, if any."""
+    are_recordings: bool = False
+    """The clips are whole recordings, which were dealt to the splits."""
     embeddings: Path | None = None
     """A folder of .npy files or an HDF5 file, with an array for each clip."""
     audio_digest: str = ""

@@ -89,6 +89,7 @@ def _usable(name: str, listed: SplitListing, cached: CachedFeatures) -> Split:
             tuple(sorted(source for source in listed.recordings.get(clip, ()) if uses[source] > 1))
             for clip in usable
         ],
+        are_recordings=listed.files.split is not None,
         embeddings=listed.files.embeddings,
         audio_digest=digest([clip.content for clip in usable.values()]),
     )

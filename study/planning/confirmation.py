@@ -37,13 +37,14 @@ def plan_confirmation(
     column = _verdict_column(spec.metric, all_runs, lookup)
     splits = lookup.data.corpus.splits if lookup.data else {}
     units = splits[column.split].units if column.split in splits else []
+    are_recordings = column.split in splits and splits[column.split].are_recordings
     is_crossed = spec.covers != "seeds" and any(_has_counts(run, column) for run in all_runs)
     protocol = Protocol(
         metric=str(column),
         test=spec.test,
         alpha=spec.alpha,
         sizes=sizes,
-        covers=covers_of(units) if is_crossed else "seeds",
+        covers=covers_of(units, are_recordings) if is_crossed else "seeds",
         margin=spec.margin,
         higher_is_better=spec.direction == "maximize",
     )

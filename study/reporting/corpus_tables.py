@@ -1,5 +1,6 @@
 """What a corpus holds."""
 
+from collections import Counter
 from statistics import fmean
 
 from sedcore.data.corpus import Corpus
@@ -26,11 +27,24 @@ def corpus_tables(corpus: Corpus, skipped_shown: int | None) -> list[Table]:
     labelled = {name: split for name, split in corpus.splits.items() if name != "unlabeled"}
     classes = Table(
         title="Clips with each class",
-        header=["class", *labelled, "mean event (s)"],
+        header=["class", *labelled],
+        body=[
+            [label, *(f"{sum(label in tags for tags in s.tags):,}" for s in labelled.values())]
+            for label in corpus.classes
+        ],
+    )
+    timed = {
+        name: Counter(event.label for of_clip in split.events for event in of_clip)
+        for name, split in labelled.items()
+        if name != "weak"
+    }
+    events = Table(
+        title="Events of each class",
+        header=["class", *timed, "mean event (s)"],
         body=[
             [
                 label,
-                *(f"{sum(label in tags for tags in s.tags):,}" for s in labelled.values()),
+                *(f"{counts[label]:,}" for counts in timed.values()),
                 f"{fmean(corpus.event_lengths(label)):.2f}",
             ]
             for label in corpus.classes
@@ -42,7 +56,7 @@ def corpus_tables(corpus: Corpus, skipped_shown: int | None) -> list[Table]:
         _faults("Clips left out", left_out, skipped_shown),
         _faults("Clips used in spite of a flaw", flawed, skipped_shown),
     ]
-    return [splits, classes, *(table for table in faults if table.body)]
+    return [splits, classes, events, *(table for table in faults if table.body)]
 
 
 def _faults(title: str, causes: dict[str, dict[str, str]], most: int | None) -> Table:

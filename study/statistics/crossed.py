@@ -21,10 +21,10 @@ Units = Sequence[Sequence[str]]
 """For each clip, the recordings or mixed sources that it shares with other clips."""
 
 
-def covers_of(units: Units | None) -> Covers:
+def covers_of(units: Units | None, are_recordings: bool = False) -> Covers:
     """What a crossed test on these clips covers."""
     is_shared = units and any(len(clips) > 1 for clips in _clips_by_unit(units))
-    return "seeds and recordings" if is_shared else "seeds and clips"
+    return "seeds and recordings" if is_shared or are_recordings else "seeds and clips"
 
 
 def left_out_scores(counts: Counts, units: Units | None) -> Floats:

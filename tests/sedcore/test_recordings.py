@@ -39,6 +39,7 @@ def test_long_recordings_give_windows_with_tags_from_the_times(tmp_path):
     assert sizes == {"strong": 3, "validation": 1, "test": 1}
     assert (corpus.classes, corpus.tagged_split, corpus.window) == (("fox", "owl"), "strong", 125)
     assert corpus.window_tags("strong").tolist() == [[0, 1], [0, 1], [0, 0], [1, 0]] * 3
+    assert corpus.splits["test"].are_recordings
     assert corpus.clips_alone() == [3, 6]
 
 

@@ -74,6 +74,7 @@ def test_a_recording_that_is_in_every_clip_is_no_unit():
     assert left_out_scores(counts, [("hum",)] * 6) == pytest.approx(left_out_scores(counts, None))
     assert covers_of([("hum",)] * 6) == covers_of([(), ()]) == covers_of(None) == "seeds and clips"
     assert covers_of([("one",), ("one",), ()]) == "seeds and recordings"
+    assert covers_of([(), ()], are_recordings=True) == "seeds and recordings"
 
 
 @pytest.fixture
