@@ -98,6 +98,6 @@ def _network_class(architecture: str, name: str) -> type[Network]:
     if architecture not in Network.known:
         raise InputError(
             f"{name} holds a network of your own, {architecture}. Import its module first; "
-            f"on the command line, add --import {architecture.partition(':')[0]}, or its file's path."
+            f"on the command line, add --import {architecture.partition(':')[0]} or its path."
         )
     return Network.known[architecture]

@@ -7,7 +7,7 @@ from sedcore.errors import counted
 from study.reporting.view import View
 from study.reporting.wording import listed, metric_title
 from study.statistics.comparison import Comparison
-from study.statistics.power import MOST_SEEDS
+from study.statistics.power import MOST_SEEDS, SEEDS_FOR_A_FORECAST
 from study.statistics.samples import Sample
 
 MOST_CLAUSES = 3
@@ -137,7 +137,9 @@ def _needs(unsettled: Sequence[Comparison], view: View, *, name_it: bool) -> str
         return "a verdict would take more data"
     if limited == len(unsettled):
         return "no number of seeds would do, because the test set is the limit"
-    nearest = min(unsettled, key=lambda c: c.seeds_needed or MOST_SEEDS + 1)
+    if not (foreseeable := [c for c in unsettled if c.can_forecast]):
+        return f"it takes {SEEDS_FOR_A_FORECAST} seeds to estimate how many a verdict would need"
+    nearest = min(foreseeable, key=lambda c: c.seeds_needed or MOST_SEEDS + 1)
     if not nearest.seeds_needed:
         return f"a verdict would take over {MOST_SEEDS:,} seeds"
     which = view.pair(nearest) if name_it else "a verdict"

@@ -9,7 +9,7 @@ from study.reporting.table import Table
 from study.reporting.view import View, finished
 from study.reporting.wording import NOTHING, listed, metric_title, number, p_value, sentences
 from study.statistics.decision import Comparison, Protocol
-from study.statistics.power import MOST_SEEDS
+from study.statistics.power import MOST_SEEDS, SEEDS_FOR_A_FORECAST
 
 if TYPE_CHECKING:
     from study.reporting.decodings import OtherDecoding
@@ -123,10 +123,12 @@ def _needs(shown: Sequence[Comparison], view: View) -> list[Table]:
 
 
 def _seeds_needed(comparison: Comparison) -> str:
-    if comparison.seeds_needed:
-        return f"{comparison.seeds_needed:,}"
     if comparison.limited_by == "test set":
         return "none would do: the test set is the limit"
+    if not comparison.can_forecast:
+        return f"unknown with under {SEEDS_FOR_A_FORECAST} seeds"
+    if comparison.seeds_needed:
+        return f"{comparison.seeds_needed:,}"
     return f"over {MOST_SEEDS:,}"
 
 

@@ -6,7 +6,13 @@ from typing import Any, Literal
 
 from search_spaces.schema import Test
 from study.statistics.crossed import Covers, SharedError
-from study.statistics.power import detectable_difference, fewest_seeds, with_seeds, would_decide
+from study.statistics.power import (
+    SEEDS_FOR_A_FORECAST,
+    detectable_difference,
+    fewest_seeds,
+    with_seeds,
+    would_decide,
+)
 from study.statistics.samples import Sample
 from study.statistics.t_tests import TTest, cohens_d
 
@@ -73,6 +79,11 @@ class Comparison:
         if self.verdict != "inconclusive" or not self.level:
             return None
         return max(detectable_difference(test, self.level) for test in self.tests)
+
+    @property
+    def can_forecast(self) -> bool:
+        """Whether `seeds_needed` is sure enough to be shown."""
+        return min(self.sample_a.n, self.sample_b.n) >= SEEDS_FOR_A_FORECAST
 
     @cached_property
     def seeds_needed(self) -> int | None:

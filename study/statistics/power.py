@@ -9,6 +9,8 @@ from study.statistics.t_tests import TTest
 
 POWER = 0.8
 MOST_SEEDS = 100_000
+SEEDS_FOR_A_FORECAST = 4
+"""The sd of fewer is so uncertain that a forecast of the seeds needed can be off a hundredfold."""
 
 
 def detectable_difference(test: TTest, level: float) -> float:

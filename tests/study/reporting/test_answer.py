@@ -13,7 +13,7 @@ from study.statistics.crossed import SharedError
 from study.statistics.decision import Protocol, look
 from study.statistics.samples import Sample
 
-NOISE = np.array([-0.01, 0.0, 0.01])
+NOISE = np.array([-0.01, -0.01, 0.0, 0.01, 0.01])
 BASE, CLEAR, CLOSE = 0.4 + NOISE, 0.5 + 1.1 * NOISE, 0.405 - NOISE
 
 

@@ -187,6 +187,13 @@ def test_a_studys_runs_are_compared_on_the_default_metric(compared, printed):
     assert "column test_tuned_event_f1" in printed(text, "--format", "md").replace("\\", "")
 
 
+def test_three_seeds_give_no_forecast_of_the_seeds_needed(printed):
+    text = "seed,base,new\n1,.40,.44\n2,.41,.39\n3,.40,.42\n"
+    assert "unknown with under 4 seeds" in (words := printed(text, "--format", "md"))
+    assert "it takes 4 seeds to estimate" in words
+    assert "would take about" in printed(text + "4,.40,.41\n", "--format", "md")
+
+
 def test_two_optuna_trials_a_setting_are_enough(compared):
     rows = ["0,0.40,base,0", "1,0.41,base,1", "2,0.44,new,0", "3,0.451,new,1"]
     text = "number,value,params_model,params_seed,state\n" + ",COMPLETE\n".join([*rows, ""])
