@@ -12,9 +12,10 @@ from search_spaces.source import StudySource
 from sedcore.errors import InputError
 from sedcore.source_code import Files
 from sedcore.yaml_files import read_yaml
-from trainables.methods.finding import command_method, find_method, listed_code, with_files_named
+from trainables.methods.finding import command_method, find_method
 from trainables.methods.method import Method, Reads
 from trainables.methods.program import Program
+from trainables.methods.program_code import listed_code, with_files_named
 
 if TYPE_CHECKING:
     from trainables.methods.trainer import TrainerMethod

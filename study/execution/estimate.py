@@ -9,9 +9,9 @@ from search_spaces.settings import Setting
 from search_spaces.study import Study
 from study.execution.machines import Machines
 from study.execution.pool import Pool
+from study.planning.halving import share_of_epochs
 from study.planning.plan import Plan
 from study.planning.planner import Planner
-from study.planning.search import share_of_epochs
 from study.reporting.wording import duration
 from trainables.timing import Seconds, measure
 

@@ -18,7 +18,7 @@ from tests.support.corpora import move_an_onset
 from tests.support.killing import is_alive, wait_until
 from tests.support.playing import real_work, simulate
 from tests.support.studies import ROOT
-from trainables.methods.finding import listed_code
+from trainables.methods.program_code import listed_code
 
 PYTHON = [sys.executable, "-S"]
 ECHO = """

@@ -5,7 +5,7 @@ import pytest
 
 from search_spaces.schema import Search
 from study.ledger.names import Column
-from study.planning.search import share_of_epochs
+from study.planning.halving import share_of_epochs
 from tests.support.playing import made_up_score, made_up_work
 from tests.support.studies import SEARCH
 from trainables.messages import Outcome, Report
