@@ -4,10 +4,10 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 
 from sedcore.errors import counted
+from study.reporting.outlook import outlook
 from study.reporting.view import View
-from study.reporting.wording import listed, metric_title
+from study.reporting.wording import listed, metric_title, sentences
 from study.statistics.comparison import Comparison
-from study.statistics.power import MOST_SEEDS, SEEDS_FOR_A_FORECAST
 from study.statistics.samples import Sample
 
 MOST_CLAUSES = 3
@@ -124,29 +124,8 @@ def _open(family: Sequence[Comparison], view: View) -> str:
         if verdicts[verdict]
     ]
     if unsettled := [c for c in family if c.verdict == "inconclusive"]:
-        needs = _needs(unsettled, view, name_it=len(family) > 1)
-        clauses.insert(
-            0, f"{subject(len(unsettled))} inconclusive, which does not mean equal: {needs}"
-        )
-    return "; ".join(clauses) + "." if clauses else ""
-
-
-def _needs(unsettled: Sequence[Comparison], view: View, *, name_it: bool) -> str:
-    limited = sum(c.limited_by == "test set" for c in unsettled)
-    if unsettled[0].limited_by == "folds":
-        return "a verdict would take more data"
-    if limited == len(unsettled):
-        return "no number of seeds would do, because the test set is the limit"
-    if not (foreseeable := [c for c in unsettled if c.can_forecast]):
-        return f"it takes {SEEDS_FOR_A_FORECAST} seeds to estimate how many a verdict would need"
-    nearest = min(foreseeable, key=lambda c: c.seeds_needed or MOST_SEEDS + 1)
-    if not nearest.seeds_needed:
-        return f"a verdict would take over {MOST_SEEDS:,} seeds"
-    which = view.pair(nearest) if name_it else "a verdict"
-    if len(unsettled) > 1:
-        which = f"the nearest to a verdict, {which},"
-    rest = f", and for {limited:,} the test set is too small for any number" * bool(limited)
-    return f"{which} would take about {nearest.seeds_needed:,} seeds{rest}"
+        clauses.insert(0, f"{subject(len(unsettled))} inconclusive, which does not mean equal")
+    return sentences("; ".join(clauses) + ".", *outlook(unsettled, view)) if clauses else ""
 
 
 def _is(count: int) -> str:

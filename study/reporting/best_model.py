@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from sedcore.model_header import with_decoders
+from sedcore.model_header import read_header, with_decoders
 from sedcore.scoring.metrics import METRICS
 from study.ledger.results import Results
 from study.ledger.run import Run
@@ -26,6 +26,12 @@ class Offer(NamedTuple):
     def has_model(self) -> bool:
         """An earlier report's model may be kept without being offered."""
         return bool(self.words and self.content)
+
+    @property
+    def network_module(self) -> str:
+        """What `predict` has to import: nothing, unless the network is the user's own class."""
+        architecture: str = read_header(self.content)["architecture"] if self.content else ""
+        return architecture.rpartition(":")[0]
 
 
 def offer_of(results: Results, folder: ReportFolder, view: View) -> Offer:

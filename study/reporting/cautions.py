@@ -17,6 +17,7 @@ def cautions(
     is_revised = results.manifest.protocol.analysis == "revised"
     found = [
         _unfinished(results, is_running),
+        _failed(results),
         _decoding(view.comparisons(results.comparisons), other, view) if other else "",
         _undertrained(results, view),
         "The analysis was revised after results had been shown, so its verdicts are stricter."
@@ -31,6 +32,18 @@ def _unfinished(results: Results, is_running: bool) -> str:
     if is_running:
         return f"The study is still running, with {done}. All of this may change."
     return f"The study is unfinished, with {done}." if results.missing else ""
+
+
+def first_failure(results: Results) -> str:
+    """The error of the first failed run that the study still lacks, if there is one."""
+    failed = (run for run in results.runs if run.status == "failed" and not run.slot.given_up)
+    return next((run.record.error.strip() for run in failed if run.record), "")
+
+
+def _failed(results: Results) -> str:
+    """A traceback ends with its cause."""
+    lines = first_failure(results).splitlines()
+    return f"The first failure: {lines[-1]}" if lines else ""
 
 
 def is_halved(one: float, other: float) -> bool:
@@ -99,7 +112,6 @@ def data_context(results: Results, split: str) -> str:
         f"Data: {data.name}, {split} split ({coverage(*data.clips[split])})."
         if split in data.clips
         else f"Data: {data.name}.",
-        f"Preset: {manifest.preset}.",
         f"Audio is missing: {', '.join(partial)}." * bool(partial),
         f"{lacking}; validation scores are optimistic." * optimistic,
         "All students share one teacher." * bool(manifest.teacher),

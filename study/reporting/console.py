@@ -7,6 +7,7 @@ from rich.console import Console
 from rich.text import Text
 
 from study.reporting.table import Table
+from study.reporting.wording import sentences
 
 VERDICT_STYLES = {"better": "bold green", "worse": "bold red", "equivalent": "bold cyan"}
 PROSE_WIDTH = 100
@@ -32,8 +33,9 @@ def print_table(console: Console, table: Table) -> None:
         console.print(Text("\n").join([Text()] * bool(number) + lines), soft_wrap=True)
     for note in table.notes:
         print_prose(console, note)
-    if table.caption:
-        print_prose(console, table.caption, "dim")
+    shows_bold = console.color_system is not None
+    if caption := sentences(table.caption, table.legend * shows_bold):
+        print_prose(console, caption, "dim")
 
 
 def column_blocks(widths: Sequence[int], keys: int, room: int) -> list[list[int]]:

@@ -5,6 +5,10 @@ from collections.abc import Sequence
 
 from study.reporting.document import Document, Picture
 from study.reporting.table import Table
+from study.reporting.wording import sentences
+
+ENTITIES = {"<": "&lt;", ">": "&gt;", "&": "&amp;", "$": "&#36;"}
+"""MLflow's Markdown would show a backslash before these."""
 
 
 def markdown(document: Document) -> str:
@@ -13,10 +17,13 @@ def markdown(document: Document) -> str:
     for part in document.parts:
         blocks.append(f"## {_text(part.title)}")
         if isinstance(part, Picture):
-            blocks.append(f"![{part.name}]({part.file_name})")
+            blocks += [f"![{part.name}]({part.file_name})", _text(part.caption)]
         else:
-            blocks += [_table(part), _items(part.notes)]
-        blocks.append(_text(part.caption))
+            blocks += [
+                _table(part),
+                _items(part.notes),
+                _text(sentences(part.caption, part.legend)),
+            ]
     return "\n\n".join(filter(None, blocks)) + "\n"
 
 
@@ -37,6 +44,14 @@ def _items(texts: Sequence[str]) -> str:
 
 
 def _text(text: str) -> str:
-    # An underscore within a word, and a bracket that opens no link, are plain as they stand.
-    special = r"[\\`*|<>&$~]|(?<![^\W_])_|_(?![^\W_])|\](?=[(\[:])|^#"
-    return re.sub(special, r"\\\g<0>", " ".join(text.splitlines()))
+    """Only what would be markup is escaped, since MLflow also shows a description as it is."""
+    special = (
+        r"[\\`*|$~]|(?<![^\W_])_|_(?![^\W_])|\](?=[(\[:])"
+        r"|^ *[#>]|<(?=[A-Za-z/!?])|&(?=#?\w+;)"
+    )
+    return re.sub(special, _escaped, " ".join(text.splitlines()))
+
+
+def _escaped(match: re.Match[str]) -> str:
+    sign = match[0].lstrip()
+    return ENTITIES.get(sign, f"\\{sign}")

@@ -131,8 +131,8 @@ def _thresholds(results: Results, view: View) -> Drawn:
     figure.supxlabel("threshold on the frame probabilities", fontsize="medium")
     caption = sentences(
         "Each difference when both settings detect events at the same threshold: the mean over "
-        "seeds, with its 95 % interval. The papers use 0.5 (dotted). A line that crosses zero "
-        "means that the threshold picks the winner.",
+        "seeds, with its 95 % interval. The usual threshold, 0.5, is dotted. A line that "
+        "crosses zero means that the threshold picks the winner.",
         first_of(len(shown), len(differences), "comparisons"),
     )
     yield picture("thresholds", "How the differences depend on the threshold", caption, figure)
@@ -151,7 +151,7 @@ def _curves(results: Results, view: View) -> Drawn:
         )
         for name in names[:MOST_CURVES]
     }
-    if not (curves := {name: curve for name, curve in curves.items() if curve}):
+    if not (curves := {name: curve for name, curve in curves.items() if len(curve) > 1}):
         return
     figure, has_bands = Figure((WIDTH_INCHES, 3.4)), len(curves) <= MOST_BANDS
     axes = figure.subplots()

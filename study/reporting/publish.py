@@ -97,7 +97,9 @@ def _source_of(
 ) -> str:
     """Of all that the files are made from. A run's row stands for its curve and evaluations."""
     code = [file_digest(path) for path in sorted(Path(__file__).parent.glob("*.*"))]
-    tables = [(t.title, t.header, t.body, t.notes, t.caption) for t in document.tables]
+    tables = [
+        (t.title, t.header, t.body, t.notes, t.caption, t.paper_caption) for t in document.tables
+    ]
     words = document.answer, document.cautions, document.model
     comparisons = [comparison.as_row() for comparison in results.comparisons]
     manifest = results.manifest.model_dump_json()

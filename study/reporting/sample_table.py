@@ -34,8 +34,9 @@ def sample_table(
             for name in names
         ],
         bold=frozenset(bold),
-        caption=f"The mean and standard deviation over {repeats}, and the interval of that mean. "
-        "The best mean is bold, which is no verdict.",
+        caption=f"The mean and standard deviation over {repeats}, and the interval of that mean.",
+        legend="The best mean is bold, which is no verdict." * bool(bold),
+        paper_caption=f"Mean ± standard deviation over {repeats}{', best in bold' * bool(bold)}.",
     )
 
 

@@ -16,7 +16,7 @@ from study.reporting.wording import NOTHING, metric_title, sentences
 SETTINGS_SIDE_BY_SIDE = 8
 MOST_CLASS_TABLES = 3
 MEANINGS = {
-    "tuned_event_f1": "Tuned thresholds are fitted on validation; the papers use 0.5.",
+    "tuned_event_f1": "Tuned thresholds are fitted on validation.",
     "event_f1": "Event F1 counts the events found with the right onset and offset.",
     "tagging_f1": "Tagging F1 asks only which classes a clip holds.",
 }
@@ -38,6 +38,11 @@ def score_table(results: Results, split: str, view: View) -> Table:
         name=_name("scores", results, split),
         body=body,
         caption=sentences(table.caption, *meanings, data_context(results, split)),
+        paper_caption=sentences(
+            table.paper_caption,
+            MEANINGS["tuned_event_f1"] * ("tuned_event_f1" in metrics),
+            data_context(results, split),
+        ),
         is_detail=column != results.column,
     )
 
@@ -59,6 +64,7 @@ def best_seed_table(results: Results, view: View) -> Table:
         header=["setting", "seed", *(_heading(column.metric) for column in columns)],
         body=body,
         caption="Papers often print this run. The best of several is partly luck: compare means.",
+        paper_caption=data_context(results, results.column.split),
         is_detail=True,
     )
 
@@ -74,6 +80,7 @@ def class_tables(results: Results, split: str, view: View) -> list[Table]:
         label: {names[at] for at in best_of([row[name].mean for name in names], View())}
         for label, row in samples.items()
     }
+    legend = "Each class's best is bold." * any(best.values())
     more = f"The first {len(shown)} of {len(names):,} settings; classes.csv has all."
     return [
         Table(
@@ -91,9 +98,13 @@ def class_tables(results: Results, split: str, view: View) -> list[Table]:
                 if name in best[label]
             ),
             caption=sentences(
-                "Mean ± sd over seeds, with each class's best in bold.",
+                "Mean ± sd over seeds.",
                 more * (len(shown) < len(names)),
                 data_context(results, split),
+            ),
+            legend=legend,
+            paper_caption=sentences(
+                "Mean ± standard deviation over seeds.", legend, data_context(results, split)
             ),
             is_detail=True,
         )

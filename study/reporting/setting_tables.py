@@ -94,4 +94,5 @@ def search_table(results: Results, view: View) -> Table:
             "A stopped trial has the score of a shorter run, which is not comparable with the rest."
             * any(0 < trial.epochs < WHOLE for trial in trials),
         ),
+        paper_caption="Each trial is one set of values. Finalists ran again on fresh seeds.",
     )

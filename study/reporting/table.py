@@ -23,5 +23,9 @@ class Table:
     """What a reader must not miss about these very rows."""
     caption: str = ""
     """How to read it."""
+    legend: str = ""
+    """What bold means, for the formats that can show it."""
+    paper_caption: str = ""
+    """Follows the title in someone's paper, in place of the notes, caption and legend."""
     is_detail: bool = False
     """Left out of the terminal unless asked for."""

@@ -80,7 +80,9 @@ class View:
         return self.score(sample.mean) + spread
 
     def margin(self, margin: float) -> str:
-        return f"{margin * self.scale:g}"
+        points = margin * self.scale
+        unit = " percentage point" + "s" * (round(points, 6) != 1)
+        return f"{points:g}{unit * self.percent}"
 
 
 def decimals_for(scores: Iterable[float | None]) -> int:

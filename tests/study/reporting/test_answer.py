@@ -33,8 +33,9 @@ def test_the_lead_what_is_decided_and_what_the_rest_would_take():
     assert decided == "1 of 2 comparisons is decided: clear is better than base."
     # The differences have a mean of 0.005 and an sd of 0.02: (2.8 * 4) ** 2, and 2 more for t.
     assert rest == (
-        "1 comparison is inconclusive, which does not mean equal: close against base would take "
-        "about 128 seeds."
+        "1 comparison is inconclusive, which does not mean equal. Settling close against base "
+        "would take about 128 seeds in all. Adding seeds afterwards counts as a revision, unless "
+        "the study planned it as sequential."
     )
 
 
@@ -69,7 +70,18 @@ def test_no_number_of_seeds_is_promised_where_the_test_set_is_the_limit():
     samples = {"base": Sample.of(dict(enumerate(BASE))), "close": Sample.of(dict(enumerate(CLOSE)))}
     [plain] = look(samples, [("close", "base")], Protocol(metric="f1"))
     crossed = replace(plain, covers="seeds and clips", shared_error=SharedError(0.01**2, 100))
-    assert answer(samples, [crossed], "f1", View())[1].endswith("the test set is the limit.")
+    limit = "No number of seeds would settle close against base: the test set is the limit."
+    assert answer(samples, [crossed], "f1", View())[1].endswith(f"equal. {limit}")
+    both = answer(samples, [crossed, replace(plain, a="other")], "f1", View())[1]
+    assert "Settling other against base would take about" in both
+    assert both.endswith(limit)
+
+
+def test_three_seeds_give_no_forecast():
+    assert (
+        "It takes 4 seeds to estimate how many would settle close against base."
+        in said({"base": BASE[1:4], "close": CLOSE[1:4]}, [("close", "base")])[1]
+    )
 
 
 @pytest.mark.parametrize(
@@ -89,10 +101,10 @@ SEEDS = st.lists(st.none() | st.integers(0, 100).map(lambda x: x / 100), min_siz
 
 
 @given(st.dictionaries(st.sampled_from("abcdefgh"), SEEDS, min_size=1))
-def test_an_answer_is_at_most_three_short_sentences_and_begins_with_the_best_mean(scores):
+def test_an_answer_is_at_most_three_short_paragraphs_and_begins_with_the_best_mean(scores):
     sentences = said(scores, list(combinations(scores, 2)), margin=0.05)
     assert 1 <= len(sentences) <= 3
-    assert all(len(text) < 300 and text.endswith(".") for text in sentences)
+    assert all(len(text) < 400 and text.endswith(".") for text in sentences)
     means = {n: np.mean(x) for n, xs in scores.items() if (x := [v for v in xs if v is not None])}
     assert not means or means[sentences[0][0]] == max(means.values())
 

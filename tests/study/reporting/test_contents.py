@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -15,8 +16,10 @@ from sedcore.errors import InputError
 from study.errors import StudyError
 from study.ledger.results import Results
 from study.ledger.store import Ledger
-from study.reporting.plots import threshold_differences
+from study.reporting.plots import _curves, threshold_differences
+from study.reporting.publish import publish
 from study.reporting.view import View
+from study.summary import show_summary
 from tests.support.auditing import read_csv
 from tests.support.playing import made_up_score, made_up_work, real_work, simulate
 from tests.support.studies import SEARCH, TWO_SETTINGS
@@ -168,6 +171,57 @@ def test_a_failed_run_shows_in_the_report_and_fails_the_command(play, report):
     markdown = (played.results.folder / "report.md").read_text()
     assert "unfinished, with 7 of 8 runs done" in markdown
     assert table(markdown, "Verdicts")[0]["seeds"] == "3 of 4, 4"
+
+
+def test_when_no_run_has_finished_the_failure_is_all_that_is_printed(play, capsys):
+    def work(planned, job):
+        raise RuntimeError("a typo")
+
+    published = publish(play(TWO_SETTINGS, work=work).results, Mock())
+    with pytest.raises(StudyError, match=r"^No run has finished. The first failure:\n.*a typo\n"):
+        show_summary(published)
+    assert capsys.readouterr().out == ""
+    markdown = (published.results.folder / "report.md").read_text()
+    assert "The first failure: RuntimeError: a typo" in markdown
+    assert "|" not in markdown
+
+
+def paper_caption(shown, name):
+    return re.search(r"\\caption\[\]\{(.*)\}", (shown.folder / f"table-{name}.tex").read_text())[1]
+
+
+def test_the_crossed_test_is_named_and_one_comparison_is_not_corrected(play, report):
+    shown = report(play(TWO_SETTINGS))
+    assert "Two-sided Obuchowski–Rockette–Hillis test over seeds and recordings: " in shown.out
+    assert "Holm" not in shown.out
+    assert "corrected p" not in shown.out
+    assert paper_caption(shown, "verdicts") == (
+        "Verdicts on tuned test event F1. Differences are the first setting minus the second. "
+        r"Two{-}sided Obuchowski--Rockette--Hillis test over seeds and recordings at $\alpha$ = "
+        "0.05. Data: tiny, test split (12 clips)."
+    )
+
+
+def test_a_papers_caption_keeps_the_revision_and_gives_the_margin_a_unit(play, report):
+    content = THREE | {"settings": THREE["settings"] | {"wide": {"quality": 0.4001}}}
+    play(content)
+    caption = paper_caption(report(play(content, seeds=5, margin=0.3), "--percent"), "verdicts")
+    assert "Holm's correction over 4 tests" in caption
+    assert "revised after results were seen" in caption
+    assert "less than 30 percentage points." in caption
+
+
+@pytest.mark.parametrize(
+    ("metric", "is_fixed"), [("segment_f1", True), ("tagging_f1", True), ("tuned_event_f1", False)]
+)
+def test_a_fixed_threshold_is_stated(play, report, metric, is_fixed):
+    shown, words = report(play(TWO_SETTINGS, metric=metric)), "scored at the fixed threshold 0.5"
+    assert shown.out.count(words) == 2 * is_fixed  # under the verdicts and the scores
+    assert (words in paper_caption(shown, "scores")) == is_fixed
+
+
+def test_one_validation_makes_no_curve(play):
+    assert not list(_curves(play(TWO_SETTINGS | {"config": {"epochs": 1}}).results, View()))
 
 
 def test_the_ensemble_has_a_row_and_no_rank(tmp_path, corpus_folder, report):

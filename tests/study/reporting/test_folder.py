@@ -1,4 +1,7 @@
+import sys
+from dataclasses import replace
 from functools import partial
+from types import SimpleNamespace
 
 import pytest
 
@@ -28,6 +31,7 @@ def test_the_model_is_from_the_best_mean_on_validation_and_not_the_luckiest_run(
     played = play(TWO_SETTINGS, work=partial(made_up_work, score=score))
     shown, stored = report(played), stored_model(played.results, "good", 2)
     assert (shown.folder / BEST_MODEL).read_bytes()[-4:] == stored.read_bytes()[-4:]
+    assert shown.err.endswith("RECORDING.wav\n")
     for text in (shown.err, shown.markdown):
         assert f"{BEST_MODEL} is seed 2 of good" in text
         assert f"models/{stored.name}" in text
@@ -42,6 +46,20 @@ def test_the_model_predicts_with_the_studys_decoding(play, report, metric, decod
         (report(play(TWO_SETTINGS, metric=metric)).folder / BEST_MODEL).read_bytes()
     )
     assert (header["decoding"], set(header["decoders"])) == (decoding, {"published", "tuned"})
+
+
+def test_the_predict_line_imports_a_network_of_ones_own(play, report, monkeypatch, tmp_path):
+    def work(planned, job):
+        *early, last = made_up_work(planned, job)
+        model = last.outcome.model.replace(b"lstm", b"my:N")  # the architecture, in the header
+        last.outcome = replace(last.outcome, model=model)
+        return [*early, last]
+
+    played = play(TWO_SETTINGS, work=work)
+    assert report(played).err.endswith("RECORDING.wav --import my\n")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setitem(sys.modules, "my", SimpleNamespace(__file__=tmp_path / "code/my.py"))
+    assert report(played).err.endswith("RECORDING.wav --import code/my.py\n")
 
 
 def truncate_the_best(results):

@@ -15,6 +15,7 @@ from scipy import stats
 from study.reporting.console import column_blocks, print_table
 from study.reporting.document import Document
 from study.reporting.latex import table_files
+from study.reporting.markdown import markdown_answer
 from study.reporting.table import Table
 from study.reporting.view import chosen_rows
 from study.reporting.wording import p_value
@@ -74,9 +75,9 @@ def test_names_stay_text_in_the_terminal_and_the_page(reported):
 def test_names_stay_text_in_csv_and_markdown(reported):
     assert {row["setting"] for row in read_csv(reported[0] / "runs.csv")} >= {"'=1+1", "<script>"}
     markdown = (reported[0] / "report.md").read_text()
-    assert r"| a_b \& 5% (control) |" in markdown
-    assert r"| \<script\> |" in markdown
-    assert r"[x]\|\$y" in markdown
+    assert "| a_b & 5% (control) |" in markdown
+    assert "| &lt;script> |" in markdown
+    assert r"[x]\|&#36;y" in markdown
 
 
 def test_the_page_holds_its_pictures_and_links_nowhere(reported):
@@ -96,12 +97,36 @@ def test_each_latex_table_has_a_file_and_a_label_of_its_own(reported):
     scores = (reported[0] / "table-scores.tex").read_text()
     assert r"\label{tab:trial_study-scores}" in scores
     assert scores.count(r"\textbf") == 3
-    assert scores in (reported[0] / "report.tex").read_text()
+    assert scores.partition(r"\label")[2] in (reported[0] / "report.tex").read_text()
     long = Table(name="search", title="", header=["n"], body=[[str(n)] for n in range(100)])
     [text] = table_files(Document(title="a b%", answer=[], tables=[long])).values()
     labels = ["tab:a-b-search", "tab:a-b-search-2", "tab:a-b-search-3"]
     assert re.findall(r"label\{(.*)\}", text) == labels
     assert re.findall(r"(\d+) \\\\", text) == [row[0] for row in long.body]
+
+
+def test_only_a_wide_table_spans_a_papers_columns(reported):
+    assert r"\begin{table*}" in (reported[0] / "table-verdicts.tex").read_text()
+    narrow = Table(name="settings", title="", header=["setting", "values"], body=[["a", "lr=1"]])
+    [text] = table_files(Document(title="", answer=[], tables=[narrow])).values()
+    assert r"\begin{table}" in text
+
+
+@pytest.mark.parametrize(
+    ("text", "written"),
+    [("snr>5 & x<3", "snr>5 & x<3"), ("> a", "&gt; a"), ("<b>&lt;", "&lt;b>&amp;lt;")],
+)
+def test_markdown_escapes_only_what_would_be_markup(text, written):
+    assert markdown_answer(Document(title="", answer=[text])) == written
+
+
+def test_bold_is_explained_only_where_it_shows(reported):
+    assert "bold" not in reported[1]
+    for name in ("report.md", "report.html"):
+        assert "The best mean is bold" in (reported[0] / name).read_text()
+    table = Table(title="", header=["n"], body=[["1"]], legend="The best is bold.")
+    print_table(Console(file=(printed := io.StringIO()), color_system="standard"), table)
+    assert table.legend in printed.getvalue()
 
 
 @pytest.mark.slow
@@ -110,7 +135,7 @@ def test_the_latex_compiles_whole_and_table_by_table(reported, tmp_path):
         pytest.skip("needs pdflatex and pdftotext")
     inputs = "".join(f"\\input{{{path}}}\\clearpage" for path in reported[0].glob("table-*.tex"))
     (tmp_path / "paper.tex").write_text(
-        r"\documentclass{article}\usepackage{booktabs,graphicx}"
+        r"\documentclass[twocolumn]{article}\usepackage{booktabs,graphicx}"
         rf"\begin{{document}}{inputs}\end{{document}}"
     )
     for source in (reported[0] / "report.tex", tmp_path / "paper.tex"):

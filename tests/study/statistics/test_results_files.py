@@ -190,7 +190,7 @@ def test_a_studys_runs_are_compared_on_the_default_metric(compared, printed):
 def test_three_seeds_give_no_forecast_of_the_seeds_needed(printed):
     text = "seed,base,new\n1,.40,.44\n2,.41,.39\n3,.40,.42\n"
     assert "unknown with under 4 seeds" in (words := printed(text, "--format", "md"))
-    assert "it takes 4 seeds to estimate" in words
+    assert "It takes 4 seeds to estimate" in words
     assert "would take about" in printed(text + "4,.40,.41\n", "--format", "md")
 
 
