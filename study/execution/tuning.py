@@ -24,6 +24,8 @@ from trainables.trainable import SedTrainable
 
 SHIPPED_COPY = re.compile(r'File "[^"]*/(sed-[^/]*/code|py_modules_files/[^/]*)/')
 """A traceback should name the user's file, and not a worker's copy of it."""
+OUR_FRAMES = re.compile(r'\A.*File "[^"\n]*trainables[^\n]*\n(    [^\n]*\n)*', re.S)
+"""The head of a traceback, down to where the method was called."""
 TRIALS_PER_TUNER = 1000
 """Tune's work for each event grows with its list of trials, so long studies get fresh Tuners."""
 
@@ -101,8 +103,7 @@ def _what_happened(trial: Trial) -> str:
         raised = bool(trial.pickled_error_file)
     if not raised:
         return f"{text}Its worker or node died."
-    traceback = text[max(0, text.rfind("ray::")) :].partition("\n")[2].strip("\n")
-    return SHIPPED_COPY.sub('File "', traceback)
+    return SHIPPED_COPY.sub('File "', OUR_FRAMES.sub("", text))
 
 
 def do_waiting_work(queue: RunQueue, dispatcher: Dispatcher, pool: Pool) -> None:

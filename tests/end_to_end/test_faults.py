@@ -86,6 +86,7 @@ def test_failed_and_diverged_runs_and_edited_code(tmp_path, corpus_folder):
     assert (shown.count("Trying again."), shown.count("Giving up.")) == (2, 1)
     assert "Giving up. RuntimeError: this seed is cursed" in shown
     assert "died" not in shown
+    assert "ray/tune" not in shown
     assert 'File "cheap.py", line' in shown
     statuses = [row["status"] for row in read_csv(tmp_path / "trial_study/runs.csv")]
     assert statuses == ["failed", "finished", "finished", "diverged"]
