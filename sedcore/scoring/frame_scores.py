@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from sedcore.data.labels import TIME_COLUMNS, clip_name, write_rows
+from sedcore.data.labels import TIME_COLUMNS, Seconds, clip_name, write_rows
 from sedcore.data.names import files_under, match_names
 from sedcore.data.tables import from_text_cell, read_table
 from sedcore.errors import InputError
@@ -30,6 +30,12 @@ class FrameScores(NamedTuple):
                 f"Their classes are {', '.join(self.classes)}."
             )
         return FrameScores(self.edges, self.scores[:, [columns[c] for c in classes]], classes)
+
+    def until(self, end: Seconds) -> "FrameScores":
+        """Without what lies past the `end` of the clip, where a program has padded it."""
+        kept = max(1, int(np.searchsorted(self.edges[:-1], round(end, 6))))
+        edges = np.minimum(self.edges[: kept + 1], end)
+        return FrameScores(edges, self.scores[:kept], self.classes)
 
 
 def tables_in(folder: Path, clips: Collection[str]) -> dict[str, Path]:

@@ -57,6 +57,7 @@ class Outputs:
         cls, clips: Sequence[FrameScores], durations: Sequence[Seconds]
     ) -> "Outputs":
         """A class's highest score in a clip stands in for its tag."""
+        clips = [clip.until(end) for clip, end in zip(clips, durations, strict=True)]
         tags = np.array([clip.scores.max(axis=0) for clip in clips])
         frame_tags = tags.repeat([len(clip.scores) for clip in clips], axis=0)
         frames = np.concatenate([clip.scores for clip in clips])

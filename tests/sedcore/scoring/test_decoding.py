@@ -84,3 +84,11 @@ def test_a_decoder_survives_json_and_one_of_another_kind_is_refused():
     assert Decoder.from_json(stored) == decoder
     with pytest.raises(InputError, match="'boxes' is of a later sed-study"):
         Decoder.from_json(stored | {"kind": "boxes"})
+
+
+@pytest.mark.parametrize("duration", [4.0, 3.5])
+def test_scores_of_a_programs_padding_give_no_events_and_no_tags(duration):
+    scores = np.array([[0, 0]] * 2 + [[1, 0]] * 2 + [[1, 1]] * 6, float)
+    outputs = Outputs.of_frame_scores([FrameScores(np.arange(11.0), scores, "ab")], [duration])
+    found = Decoder.published("ab", [1, 1]).findings(outputs)
+    assert (found.events, found.tags) == ([[(2, duration, "a")]], [{"a"}])
