@@ -89,5 +89,5 @@ def clip_rows(labels: Labels, table: Table, own_clip: str = "") -> Iterator[tupl
         if "recording" in table.columns and not row.is_blank("recording"):
             labels.recordings.setdefault(clip, set()).add(row.name("recording"))
         if "split" in table.columns and not row.is_blank("split"):
-            labels.splits[clip] = row.name("split")
+            labels.splits.setdefault(clip, set()).add(row.name("split"))
         yield clip, row

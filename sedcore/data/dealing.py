@@ -27,7 +27,8 @@ Group = tuple[str, ...]
 
 def split_recordings(labels: Labels, table: Path) -> tuple[dict[str, str], list[str]]:
     """The split of each clip, and notes. Clips that are new to the `table` are added to it."""
-    if unknown := sorted(name for name in labels.splits.values() if name.lower() not in SPELLINGS):
+    named = set().union(*labels.splits.values())
+    if unknown := sorted(name for name in named if name.lower() not in SPELLINGS):
         raise InputError(
             f"The labels of {table.parent} name the split '{unknown[0]}'. Write train, validation "
             "or test, or have the recordings dealt anew with 'columns: {split: null}' in "
@@ -116,7 +117,14 @@ def _groups(labels: Labels) -> list[Group]:
 
 def _own_split(clip: str, labels: Labels) -> str | None:
     """A split that came with the data: in a column of the labels, or as a folder's name."""
-    names = [labels.splits.get(clip, ""), *PurePosixPath(clip).parent.parts]
+    in_column = sorted(labels.splits.get(clip, ()))
+    if len({SPELLINGS[name.lower()] for name in in_column}) > 1:
+        raise InputError(
+            f"The labels of '{clip}' name the splits {' and '.join(in_column)}, but a recording "
+            "goes to one split, whole. Give its rows one split, or have the recordings dealt anew "
+            "with 'columns: {split: null}' in corpus.yaml."
+        )
+    names = [*in_column, *PurePosixPath(clip).parent.parts]
     return next((SPELLINGS[name.lower()] for name in names if name.lower() in SPELLINGS), None)
 
 

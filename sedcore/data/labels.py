@@ -37,7 +37,8 @@ class Labels:
     """In time order. Has every listed clip if the labels have times, and none otherwise."""
     recordings: dict[str, set[str]] = field(default_factory=dict)
     """What each clip was cut or mixed from, where that is known."""
-    splits: dict[str, str] = field(default_factory=dict)
+    splits: dict[str, set[str]] = field(default_factory=dict)
+    """What the rows of each clip say in a column of splits."""
     notes: list[str] = field(default_factory=list)
     is_nameless: bool = False
     """One file for one clip, which only the file's own name tells."""

@@ -116,6 +116,15 @@ def test_a_split_of_an_unknown_name_is_not_dealt_into_training(field):
     assert len(splits_of(field)) == 5
 
 
+def test_the_rows_of_one_recording_must_agree_on_its_split(field):
+    rows = "start,end,label,split\n0.1,0.2,owl,test\n0.3,0.5,owl,{}\n"
+    (field / "site0.txt").write_text(rows.format("train"))
+    with pytest.raises(InputError, match="labels of 'site0' name the splits test and train"):
+        list_corpus(field)
+    (field / "site0.txt").write_text(rows.format("Eval"))
+    assert splits_of(field)["site0"] == "test"
+
+
 def test_a_split_column_that_came_after_the_deal_is_not_ignored_in_silence(field):
     clip = next(iter(list_corpus(field).splits["strong"].tags))
     (field / f"{clip}.txt").write_text("start,end,label,split\n0.2,0.5,owl,test\n")
