@@ -59,11 +59,17 @@ def list_corpus(source: Path) -> Listing:
     notes: list[str] = []
     tables = {files.sources for files in layout.values()}  # most splits share one
     sources = {table: read_sources(table) if table else {} for table in tables}
+    audio = {name: _present(files.audio) for name, files in layout.items()}
+    for table in filter(None, tables):
+        served = [audio[name] for name in layout if layout[name].sources == table]
+        _refuse_idle_sources(table, sources[table], served)
     if files := layout.pop(RECORDINGS, None):
-        listed, notes = _list_recordings(files, sources[files.sources], "unlabeled" not in layout)
+        listed, notes = _list_recordings(
+            files, audio[RECORDINGS], sources[files.sources], "unlabeled" not in layout
+        )
     for name in sorted(layout, key=lambda name: name == "weak"):  # tags need the others' classes
         classes = set().union(*(split.labels for split in listed.values()))
-        present = _present(layout[name].audio)
+        present = audio[name]
         labels = _labels(name, layout[name], present, sources[layout[name].sources], classes)
         listed[name] = _listing(layout[name], labels, present, labels.tags)
         notes += labels.notes
@@ -83,12 +89,23 @@ def list_corpus(source: Path) -> Listing:
     return Listing(source, _classes(splits), splits, notes)
 
 
+def _refuse_idle_sources(table: Path, sources: Sources, splits: list[Present]) -> None:
+    """Otherwise related clips would be dealt apart, and tested as if they were independent."""
+    if not sources or not all(splits):  # absent audio has a message of its own
+        return
+    if all(present.keys().isdisjoint(match_names(sources, present).values()) for present in splits):
+        raise InputError(
+            f"{table} names no clip of the corpus: it has names like '{next(iter(sources))}', and "
+            f"the audio like '{next(iter(splits[0]))}'. Use the audio's names as its filenames."
+        )
+
+
 def _list_recordings(
-    files: SplitFiles, sources: Sources, use_unlabelled: bool
+    files: SplitFiles, present: Present, sources: Sources, use_unlabelled: bool
 ) -> tuple[dict[str, SplitListing], list[str]]:
     """A recording that no label file mentions is unlabelled, not known to be without events."""
     assert files.split is not None
-    if not (present := _present(files.audio)):
+    if not present:
         raise InputError(
             f"{files.audio} holds no audio. A corpus is a folder of recordings with their label "
             f"files, has the DCASE layout ({DCASE_2019['weak'][0]} and so on), or is described "

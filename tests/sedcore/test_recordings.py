@@ -153,6 +153,13 @@ def test_clips_of_one_recording_stay_together_and_are_one_unit(tmp_path):
     assert (test.clips, test.units) == ([f"{tape}1", f"{tape}2"], [(tape,), (tape,)])
 
 
+def test_sources_that_name_no_clip_are_refused_before_the_deal(field):
+    (field / "sources.tsv").write_text("filename\tsource\nSite_1\tx\nSite_2\tx\n")
+    with pytest.raises(InputError, match=r"sources\.tsv names no clip .* 'Site_1', .* 'site0'"):
+        list_corpus(field)
+    assert not (field / "split.tsv").exists()
+
+
 def test_one_recording_is_refused(tmp_path):
     record(tmp_path, "only")
     with pytest.raises(InputError, match="1 labelled recording, of which none can go to valid"):
