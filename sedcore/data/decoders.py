@@ -26,6 +26,9 @@ SLACK_SECONDS = 0.25
 LONGEST_GAP_SECONDS = 600
 UNKNOWN_SIZE = 0x7FFF_0000
 """Programs that stream a WAV put this much or more in its header."""
+UNKNOWN_AIFF_SIZE = 0x7F00_0000
+UNKNOWN_LONG_SIZE = 2**48
+"""For the fields of 64 bits."""
 FLAC_HEADER = b"fLaC\x00\x00\x00\x22"
 LONGEST_OGG_PAGE = 65_307
 
@@ -64,12 +67,14 @@ def decode(path: Path, report: Report) -> Iterator[Block]:
 
     try:
         wav = _wav_header(path)
+        if _stated_bytes(path) > path.stat().st_size + 1:  # a last byte may be padding
+            report("its end is missing")
     except OSError as error:
         cause = str(error.strerror).lower() if path.exists() else "no such file"
         raise UnreadableAudioError(path, cause) from None
     promised, delivered, is_done = wav.seconds, 0.0, False
     with suppress(soundfile.LibsndfileError), _forward_only_file()(path) as file:
-        if file.frames < 2**48:  # else the length is unknown
+        if file.frames < UNKNOWN_LONG_SIZE:
             promised = max(promised, file.frames / file.samplerate)
         if file.format == "OGG" and not _ogg_is_closed(path):
             report("its end is missing")
@@ -140,6 +145,26 @@ def _wav_header(path: Path) -> _WavHeader:
                     is_stale=is_audio and left > SLACK_SECONDS * bytes_a_second,
                 )
     return _WavHeader()
+
+
+def _stated_bytes(path: Path) -> int:
+    """The size that an AIFF, CAF, W64 or RF64 file says it has, or 0. libsndfile does not tell."""
+    with path.open("rb") as file:
+        head, size = file.read(28), 0
+        if re.match(b"FORM....AIF[FC]", head, re.DOTALL):
+            size = 8 + int.from_bytes(head[4:8], "big")
+            return size if size < UNKNOWN_AIFF_SIZE else 0
+        if head.startswith(b"riff"):
+            size = int.from_bytes(head[16:24], "little")
+        elif head.startswith(b"RF64"):
+            size = 8 + int.from_bytes(head[20:28], "little")
+        elif head.startswith(b"caff"):
+            size, chunk = 8, b""
+            while size < path.stat().st_size and not chunk.startswith(b"data"):
+                file.seek(size)
+                chunk = file.read(12)
+                size += 12 + int.from_bytes(chunk[4:], "big")
+    return size if size < UNKNOWN_LONG_SIZE else 0
 
 
 def _packets_fit(path: Path, file: Any) -> bool:

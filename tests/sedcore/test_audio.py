@@ -69,6 +69,22 @@ def test_a_file_that_is_cut_short_gives_what_it_has_and_says_so(tmp_path, name, 
     assert "of the 6.0 s in its header" in damage
 
 
+@pytest.mark.parametrize("name", ["a.aiff", "a.caf", "a.w64", "a.rf64"])
+def test_other_uncompressed_files_that_are_cut_short_say_so(tmp_path, name):
+    assert decoded(altered(tmp_path / name, lambda content: content))[1] == ""
+    samples, damage = decoded(altered(tmp_path / name, lambda content: content[: -2 * RATE]))
+    assert (len(samples) / RATE, damage) == (pytest.approx(5, abs=0.01), "its end is missing")
+
+
+def test_a_streamed_caf_file_states_no_size_and_is_whole(tmp_path):
+    def streamed(caf):
+        at = caf.index(b"data") + 4
+        return caf[:at] + b"\xff" * 8 + caf[at + 8 :]
+
+    samples, damage = decoded(altered(tmp_path / "a.caf", streamed))
+    assert (len(samples), damage) == (len(SOUND), "")
+
+
 @pytest.mark.parametrize("lost_bytes", [10, 8000])
 def test_an_ogg_file_that_is_cut_short_says_so(tmp_path, lost_bytes):
     samples, damage = decoded(altered(tmp_path / "a.ogg", lambda ogg: ogg[:-lost_bytes]))
