@@ -25,6 +25,9 @@ def evaluate(
         list[str] | None,
         Option(metavar="ROLE=NAME", help="Which column holds what, such as label=Species."),
     ] = None,
+    threshold: Annotated[
+        float | None, Option(help="The least confidence of a detection. 0 scores every row.")
+    ] = None,
     as_json: Annotated[bool, Option("--json", help="Print the scores as JSON.")] = False,
 ) -> None:
     """Score any system's detections: event, segment and tagging F1, and PSDS.
@@ -39,11 +42,15 @@ def evaluate(
     from study.reporting.evaluation_tables import evaluation_tables
     from study.terminal import print_tables, say
 
+    if threshold is not None and not 0 <= threshold <= 1:
+        raise InputError(f"--threshold must be from 0 to 1, got {threshold:g}.")
     columns = parse_columns(column or [])
     if not detections.is_dir() or holds_labels(detections, columns):
-        evaluation = evaluate_files(reference, detections, scores, durations, columns)
+        evaluation = evaluate_files(reference, detections, scores, durations, columns, threshold)
     elif scores:
         raise InputError(f"{detections} holds no label files. Beside --scores, give detections.")
+    elif threshold is not None:
+        raise InputError(f"{detections} holds frame scores, for PSDS. Leave out --threshold.")
     else:
         evaluation = evaluate_files(reference, None, detections, durations, columns)
     if as_json:

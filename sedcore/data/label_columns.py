@@ -177,20 +177,20 @@ def is_absent(row: Row) -> bool:
     return word in ABSENT
 
 
-def is_doubtful(row: Row) -> bool:
-    if "confidence" not in row.table.columns or row.is_blank("confidence"):
+def is_doubtful(row: Row, least: float = LEAST_CONFIDENCE) -> bool:
+    if not least or "confidence" not in row.table.columns or row.is_blank("confidence"):
         return False
     text = row.text("confidence")
     if not NUMBER.fullmatch(text) or not 0 <= row.number("confidence") <= 1:
         raise row.error(
             f"the confidence '{text}' is no number from 0 to 1. Rescale the column, "
-            f"or {_ignoring('confidence')}."
+            f"or {_ignoring('confidence')}. For detections alone, evaluate has --threshold 0."
         )
-    return row.number("confidence") < LEAST_CONFIDENCE
+    return row.number("confidence") < least
 
 
-def doubtful_note(path: Path, rows: int) -> list[str]:
-    note = f"{path}: {counted(rows, 'row')} with a confidence under {LEAST_CONFIDENCE} left out."
+def doubtful_note(path: Path, rows: int, least: float = LEAST_CONFIDENCE) -> list[str]:
+    note = f"{path}: {counted(rows, 'row')} with a confidence under {least:g} left out."
     return [note] if rows else []
 
 

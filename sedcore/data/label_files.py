@@ -8,6 +8,7 @@ from pathlib import Path, PurePosixPath
 
 from sedcore.data.clip_lists import clip_rows
 from sedcore.data.label_columns import (
+    LEAST_CONFIDENCE,
     Chosen,
     doubtful_note,
     is_absent,
@@ -27,7 +28,10 @@ OUTPUT_FOLDERS = ("detections/", "results/")
 
 
 def read_labels(
-    path: Path, columns: Chosen | None = None, audio: Collection[str] | None = None
+    path: Path,
+    columns: Chosen | None = None,
+    audio: Collection[str] | None = None,
+    least_confidence: float = LEAST_CONFIDENCE,
 ) -> Labels:
     """A caller that has the `audio` names its clips, and checks the times against them."""
     columns = columns or {}
@@ -45,7 +49,7 @@ def read_labels(
     for name, table in tables.items():
         refuse_unit_in_header(table)
         of_table = Labels()
-        doubtful += _add_events(of_table, table, own_clip=labelled_clip(name))
+        doubtful += _add_events(of_table, table, labelled_clip(name), least_confidence)
         if audio is None:
             refuse_implausible_times(table, [e for of in of_table.events.values() for e in of])
         for clip in of_table.tags:
@@ -56,9 +60,22 @@ def read_labels(
         for part in ("tags", "events", "recordings", "splits"):
             getattr(labels, part).update(getattr(of_table, part))
     notes += _column_notes(path, tables.values(), columns)
-    notes += doubtful_note(path, doubtful) + _touching_note(path, labels.events.values())
+    notes += doubtful_note(path, doubtful, least_confidence)
+    notes += _touching_note(path, labels.events.values())
     is_nameless = path.is_file() and "filename" not in tables[path.name].columns
-    return replace(labels, notes=notes, is_nameless=is_nameless)
+    return replace(labels, notes=notes, doubtful_rows=doubtful, is_nameless=is_nameless)
+
+
+def read_detections(path: Path, columns: Chosen, threshold: float | None, advice: str) -> Labels:
+    """Low confidences may come from a system with a low threshold, or from one with none yet."""
+    least = LEAST_CONFIDENCE if threshold is None else threshold
+    labels = read_labels(path, columns, least_confidence=least)
+    if threshold is None and labels.doubtful_rows:
+        raise InputError(
+            f"{path} has {counted(labels.doubtful_rows, 'row')} with a confidence under {least}, "
+            f"which may or may not be meant as detections. {advice}"
+        )
+    return labels
 
 
 def holds_labels(folder: Path, columns: Chosen | None = None) -> bool:
@@ -103,7 +120,7 @@ def _is_about_folder(path: Path) -> bool:
     return bool(re.fullmatch(about, path.stem, re.IGNORECASE))
 
 
-def _add_events(labels: Labels, table: Table, own_clip: str) -> int:
+def _add_events(labels: Labels, table: Table, own_clip: str, least_confidence: float) -> int:
     """Returns the number of rows that were left out for their low confidence."""
     if "filename" not in table.columns or not table.records:
         labels.tags[own_clip], labels.events[own_clip] = set(), []
@@ -112,7 +129,7 @@ def _add_events(labels: Labels, table: Table, own_clip: str) -> int:
         events = labels.events.setdefault(clip, [])
         if all(row.is_blank(role) for role in EVENT) or is_absent(row):
             continue
-        if is_doubtful(row):
+        if is_doubtful(row, least_confidence):
             doubtful += 1
             continue
         events.append(_event_of(row))

@@ -40,6 +40,8 @@ class Labels:
     splits: dict[str, set[str]] = field(default_factory=dict)
     """What the rows of each clip say in a column of splits."""
     notes: list[str] = field(default_factory=list)
+    doubtful_rows: int = 0
+    """Rows of events that were left out for their low confidence."""
     is_nameless: bool = False
     """One file for one clip, which only the file's own name tells."""
 

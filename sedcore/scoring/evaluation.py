@@ -6,7 +6,7 @@ from pathlib import Path
 
 from sedcore.data.clip_lists import read_durations
 from sedcore.data.label_columns import Chosen
-from sedcore.data.label_files import read_labels
+from sedcore.data.label_files import read_detections, read_labels
 from sedcore.data.labels import Event, labels_of, refuse_case_twins
 from sedcore.data.names import match_names
 from sedcore.errors import InputError, counted
@@ -43,15 +43,18 @@ def evaluate_files(
     scores: Path | None,
     durations: Path | None,
     columns: Chosen,
+    threshold: float | None = None,
 ) -> Evaluation:
-    """`scores` is a folder with a table of frame scores for each clip."""
+    """`scores` is a folder with a table of frame scores for each clip. `threshold` is the
+    least confidence of a detection, and leaves the reference alone."""
     labels = read_labels(reference, columns)
     truth = labels.events
     if not labels_of(truth):
         raise InputError(f"{reference} labels no event, so there is nothing to score.")
     f1, notes = {}, list(labels.notes)
     if detections:
-        system = read_labels(detections, columns).matched_to(truth)
+        advice = "Add --threshold 0 to score every row, or give the least confidence that counts."
+        system = read_detections(detections, columns, threshold, advice).matched_to(truth)
         found = system.events
         notes += system.notes
         _refuse_strangers((clip for clip in found if found[clip]), truth, detections, reference)

@@ -3,8 +3,7 @@
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
-from sedcore.data.label_columns import LEAST_CONFIDENCE
-from sedcore.data.label_files import read_labels
+from sedcore.data.label_files import read_detections
 from sedcore.data.labels import Event, Seconds, labels_of
 from sedcore.errors import InputError, counted, nearest
 from sedcore.scoring.frame_scores import FrameScores, read_frame_scores, tables_in
@@ -66,12 +65,8 @@ def read_split_detections(
     """A clip without a row has no events. Rows of `skipped` clips are left out."""
     [path] = tables_in(folder, clips).values()
     listed = {*clips, *skipped}
-    found = read_labels(path).matched_to(listed).events
-    if found != read_labels(path, {"confidence": ""}).matched_to(listed).events:
-        raise InputError(
-            f"{path} has rows with a confidence under {LEAST_CONFIDENCE}, which may or may not be "
-            "meant as detections. Leave out those rows or that column, or leave frame scores."
-        )
+    advice = "Leave out those rows or that column, or leave frame scores."
+    found = read_detections(path, {}, None, advice).matched_to(listed).events
     if strangers := sorted(clip for clip, events in found.items() if events and clip not in listed):
         raise InputError(
             f"{path} names {counted(len(strangers), 'clip')} that this split of the corpus lacks, "

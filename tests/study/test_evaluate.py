@@ -107,7 +107,7 @@ def test_a_folder_of_label_files_is_scored_against_absolute_paths(tmp_path):
         "found.csv": "File,Start,End,Label,Confidence\n/in/r1.wav,1,2,wren,0.9\n"
         "/in/r1.wav,6,7,wren,0.1\n",
     }
-    scores, notes = evaluated(tmp_path, files)
+    scores, notes = evaluated(tmp_path, files, "--threshold=0.5")
     assert scores["event_macro_f1"] == pytest.approx(2 / 3)
     assert "No row for 1 clip" in notes
     assert "1 row with a confidence under 0.5" in notes
@@ -116,3 +116,28 @@ def test_a_folder_of_label_files_is_scored_against_absolute_paths(tmp_path):
 def test_two_files_of_one_recording_need_no_common_name(tmp_path):
     scores, _ = evaluated(tmp_path, {"mine.txt": "1\t2\twren\n", "its.txt": "1.1\t2\twren\n"})
     assert scores["event_macro_f1"] == 1
+
+
+SOFT = {
+    "truth.csv": "file,onset,offset,label,confidence\nx,1,2,a,1\nx,3,4,a,0.9\nx,5,6,a,0.1\n",
+    "found.csv": "file,onset,offset,label,score\nx,1,2,a,0.8\nx,3,4,a,0.3\n",
+}
+
+
+@pytest.mark.parametrize(("threshold", "f1"), [(0, 1), (0.3, 1), (0.5, 2 / 3)])
+def test_a_threshold_is_for_the_detections_alone(tmp_path, threshold, f1):
+    scores, notes = evaluated(tmp_path, SOFT, f"--threshold={threshold}")
+    assert scores["event_macro_f1"] == pytest.approx(f1)
+    assert "truth.csv: 1 row with a confidence under 0.5 left out" in notes
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ([], r"found\.csv has 1 row with a confidence under 0\.5.* Add --threshold 0 to score"),
+        (["--threshold=30"], "--threshold must be from 0 to 1, got 30"),
+    ],
+)
+def test_detections_of_low_confidence_need_a_threshold(tmp_path, options, message):
+    with pytest.raises(InputError, match=message):
+        evaluated(tmp_path, SOFT, *options)
