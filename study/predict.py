@@ -54,8 +54,9 @@ def predict(
     os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
 
     from sedcore.data.audio import UnreadableAudioError, named_audio
-    from sedcore.data.label_formats import label_file, write_label_file
-    from sedcore.data.labels import EVENT_COLUMNS, clip_name, event_rows, write_rows
+    from sedcore.data.label_formats import label_file, write_label_file, write_rows
+    from sedcore.data.labels import EVENT_COLUMNS, event_rows
+    from sedcore.data.names import clip_name
 
     files, out = named_audio(audio), out or Path("detections")
     if form != "dcase" or scores or plots:

@@ -7,8 +7,6 @@ from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 from sedcore.data.label_formats import PLAIN
-from sedcore.data.label_formats import write_rows as write_rows
-from sedcore.data.names import clip_name as clip_name
 from sedcore.data.names import match_names
 from sedcore.errors import InputError
 

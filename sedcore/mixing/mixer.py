@@ -6,14 +6,8 @@ from functools import partial
 from pathlib import Path
 from tempfile import mkdtemp
 
-from sedcore.data.labels import (
-    EVENT_COLUMNS,
-    FILE_COLUMN,
-    TAG_COLUMNS,
-    Event,
-    event_rows,
-    write_rows,
-)
+from sedcore.data.label_formats import write_rows
+from sedcore.data.labels import EVENT_COLUMNS, FILE_COLUMN, TAG_COLUMNS, Event, event_rows
 from sedcore.data.layout import DCASE_2019
 from sedcore.errors import InputError
 from sedcore.mixing.bank import Pool, Recording, deal_pools

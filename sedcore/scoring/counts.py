@@ -47,6 +47,11 @@ class Counts:
         )
 
 
+def f1_of(hits: Integers, events: Integers) -> NDArray[np.float64]:
+    """For many tallies at once. `events` are the references plus the detections."""
+    return 2 * hits / np.maximum(events, 1)
+
+
 def _f1(hits: int, references: int, detections: int) -> float:
     """Rounded as in sed_eval, so that the two agree to the last digit."""
     if not hits:

@@ -7,8 +7,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from sedcore.data.labels import TIME_COLUMNS, Seconds, clip_name, write_rows
-from sedcore.data.names import files_under, match_names
+from sedcore.data.label_formats import write_rows
+from sedcore.data.labels import TIME_COLUMNS, Seconds
+from sedcore.data.names import clip_name, files_under, match_names
 from sedcore.data.tables import from_text_cell, read_table
 from sedcore.errors import InputError
 from sedcore.files import replacing

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from sedcore.scoring.counts import Integers
+from sedcore.scoring.counts import Integers, f1_of
 from sedcore.scoring.decoding import THRESHOLD, Decoder, reaches
 from sedcore.scoring.f1 import matched, tally
 from sedcore.scoring.outputs import Outputs
@@ -82,15 +82,11 @@ def _try_thresholds(outputs: Outputs, truth: Spans, column: int, window: int) ->
     return Trials(hits, detections + tally((truth.clip % FOLDS,), (FOLDS,))[:, None, None])
 
 
-def _f1(hits: Integers, events: Integers) -> Floats:
-    return 2 * hits / np.maximum(events, 1)
-
-
 def _choose(trials: Trials) -> Integers:
     """Each class's candidate."""
     hits, events = (side.sum(axis=0) for side in trials)
-    shared, own = _best(_f1(hits, events))
-    shared_by_fold, own_by_fold = _best(_f1(hits - trials.hits, events - trials.events))
+    shared, own = _best(f1_of(hits, events))
+    shared_by_fold, own_by_fold = _best(f1_of(hits - trials.hits, events - trials.events))
     supported = _held_out_f1(trials, own_by_fold) > _held_out_f1(trials, shared_by_fold)
     return np.where(supported, own, shared)
 
@@ -106,7 +102,7 @@ def _best(f1: Floats) -> tuple[Integers, Integers]:
 
 def _held_out_f1(trials: Trials, chosen: Integers) -> Floats:
     """Each class's F1 where every fold is decoded with what the other folds chose."""
-    return _f1(*(np.take_along_axis(x, chosen[..., None], -1).sum(axis=(0, 2)) for x in trials))
+    return f1_of(*(np.take_along_axis(x, chosen[..., None], -1).sum(axis=(0, 2)) for x in trials))
 
 
 def _steps_from_published() -> Integers:

@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 from sedcore.data.features import FeatureSettings
 from sedcore.errors import require, require_positive
+from sedcore.scoring.decoding import MEDIAN_SHARE
 from sedcore.scoring.metrics import METRICS
 
 QUICK_FEATURES: dict[str, Any] = {
@@ -35,7 +36,7 @@ class TrainingConfig:
     """The validation metric that picks the checkpoint to keep."""
     extra_metrics: tuple[str, ...] = ()
     """Recorded for the kept checkpoint, beside event, segment and tagging F1."""
-    median_share: float = 1 / 3
+    median_share: float = MEDIAN_SHARE
     """A class's median filter spans this share of its mean event length."""
     precision: Literal["auto", "float32", "bfloat16"] = "auto"
 

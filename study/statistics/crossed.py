@@ -12,7 +12,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from sedcore.scoring.counts import Counts, Integers
+from sedcore.scoring.counts import Counts, Integers, f1_of
 from study.statistics.t_tests import TTest
 
 Covers = Literal["seeds", "seeds and clips", "seeds and recordings"]
@@ -35,7 +35,7 @@ def left_out_scores(counts: Counts, units: Units | None) -> Floats:
         clips, starts = _laid_out(tuple(map(tuple, units)))
         dropped = np.add.reduceat(sides[clips], starts)
     hits, references, detections = (sides.sum(axis=0) - dropped).swapaxes(0, 1)
-    f1 = 2 * hits / np.maximum(references + detections, 1)
+    f1 = f1_of(hits, references + detections)
     scores: Floats = f1.sum(axis=1) / np.maximum(np.count_nonzero(references, axis=1), 1)
     return scores
 
