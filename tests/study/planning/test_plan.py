@@ -11,7 +11,7 @@ from study.ledger.store import Ledger
 from study.planning.data import study_data
 from study.planning.plan import make_plan
 from study.planning.planner import Planner
-from tests.support.corpora import move_an_onset
+from tests.support.corpora import move_an_onset, raven_recordings
 from tests.support.studies import SEARCH, TWO_SETTINGS
 
 
@@ -47,6 +47,12 @@ def test_changed_labels_are_trained_again_and_a_moved_corpus_is_not(play, own_co
     played = play(TWO_SETTINGS, data=moved)
     assert len(played.trained) == 8
     assert "8 runs must train again: the weak labels changed." in played.said
+
+
+def test_a_study_on_a_folder_of_recordings_covers_seeds_and_recordings(play, tmp_path):
+    recordings = raven_recordings(tmp_path / "recordings", count=10, seconds=4)
+    [comparison] = play(TWO_SETTINGS, data=recordings).results.comparisons
+    assert comparison.as_row()["covers"] == "seeds and recordings"
 
 
 def test_a_study_keeps_its_precision_on_other_hardware(play):
