@@ -1,8 +1,9 @@
-"""Whether the labelled sounds survive the sample rate that the features are made at."""
+"""Whether the labelled sounds survive the sample rate of the features, or of an encoder."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,28 +19,40 @@ LONGEST_EXCERPT = 1.0
 SHORTEST_EXCERPT = 0.01
 
 
-def refuse_discarded_sound(
-    splits: Iterable[Split], file_rates: Mapping[Path, int], sample_rate: int
-) -> None:
-    """Listens to a few events of each class, spread over the corpus."""
-    by_class: dict[str, list[tuple[Path, Event]]] = defaultdict(list)
+class Recorded(NamedTuple):
+    path: Path
+    rate: int
+    event: Event
+
+
+def refuse_discarded_sound(splits: Iterable[Split], sample_rate: int) -> None:
+    if discarded := discarded_classes(splits, sample_rate):
+        label, example = next(iter(discarded.items()))
+        raise InputError(
+            f"Most of the energy of '{label}' lies above {sample_rate / 2:,.0f} Hz, as in "
+            f"{example.path}, and a sample rate of {sample_rate:,} discards it. Raise the rate: "
+            f"--set features.sample_rate={example.rate} (for prepare, --sample-rate)."
+        )
+
+
+def discarded_classes(splits: Iterable[Split], sample_rate: int) -> dict[str, Recorded]:
+    """Each with an example. Listens to a few events of each class, spread over the corpus."""
+    by_class: dict[str, list[Recorded]] = defaultdict(list)
     for split in splits:
-        for path, events in zip(split.paths, split.events, strict=True):
+        for path, rate, events in zip(split.paths, split.file_rates, split.events, strict=True):
             for event in events:
-                by_class[event.label].append((path, event))
+                by_class[event.label].append(Recorded(path, rate, event))
+    discarded = {}
     for label, of_class in sorted(by_class.items()):
         heard = of_class[:: -(-len(of_class) // EVENTS_PER_CLASS)]
         lost = [
-            path
-            for path, event in heard
-            if file_rates[path] > sample_rate and _lies_above(sample_rate / 2, path, event)
+            one
+            for one in heard
+            if one.rate > sample_rate and _lies_above(sample_rate / 2, one.path, one.event)
         ]
         if 2 * len(lost) > len(heard):
-            raise InputError(
-                f"Most of the energy of '{label}' lies above {sample_rate / 2:,.0f} Hz, as in "
-                f"{lost[0]}, and a sample rate of {sample_rate:,} discards it. Raise the rate: "
-                f"--set features.sample_rate={file_rates[lost[0]]} (for prepare, --sample-rate)."
-            )
+            discarded[label] = lost[0]
+    return discarded
 
 
 def _lies_above(hertz: float, path: Path, event: Event) -> bool:

@@ -32,6 +32,7 @@ class Split:
     flawed: dict[str, str] = field(default_factory=dict)
     """Clips that are used although they are damaged or silent, each with the flaw."""
     paths: list[Path] = field(default_factory=list)
+    file_rates: list[int] = field(default_factory=list)
     contents: list[str] = field(default_factory=list)
     """Each audio file's digest."""
     units: list[tuple[str, ...]] = field(default_factory=list)

@@ -25,11 +25,7 @@ def load_corpus(listing: Listing, features: FeatureSettings, track: Track = sile
     paths = [path for split in listing.splits.values() for path in split.audio.values()]
     cached = cached_features(listing.source, paths, features, track)
     splits = {name: _usable(name, split, cached) for name, split in listing.splits.items()}
-    refuse_discarded_sound(
-        splits.values(),
-        {path: clip.file_rate for path, clip in cached.clips.items()},
-        features.sample_rate,
-    )
+    refuse_discarded_sound(splits.values(), features.sample_rate)
     if "weak" in splits:
         window = usual_length(splits["weak"].lengths, features.frame_seconds, longest=30.0)
     else:  # tags say little where a window is long enough to hold every class
@@ -84,6 +80,7 @@ def _usable(name: str, listed: SplitListing, cached: CachedFeatures) -> Split:
         skipped=skipped,
         flawed=damaged | dict.fromkeys(silent, SILENT),
         paths=[listed.audio[clip] for clip in usable],
+        file_rates=[clip.file_rate for clip in usable.values()],
         contents=[clip.content for clip in usable.values()],
         units=[
             tuple(sorted(source for source in listed.recordings.get(clip, ()) if uses[source] > 1))

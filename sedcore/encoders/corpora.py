@@ -1,5 +1,6 @@
 """From an encoder's name to a corpus with embeddings."""
 
+import logging
 import math
 import os
 from collections.abc import Callable, Iterable, Iterator
@@ -10,14 +11,17 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sedcore.data.bandwidth import discarded_classes
 from sedcore.data.cache import DECODING_CODE
 from sedcore.data.corpus import Corpus
 from sedcore.data.embeddings import GIVEN, Embeddings, Encoder, Vectors
+from sedcore.encoders.family import SAMPLE_RATE
 from sedcore.encoders.frozen import Frozen, Weights
 from sedcore.encoders.given import Given, find_given, given_clips
 from sedcore.encoders.pieces import Cutting, Piece, in_jobs, piece_seconds
 from sedcore.encoders.pretrained import Pretrained, find_again, find_pretrained
 from sedcore.encoders.store import Part, cached_embeddings
+from sedcore.errors import InputError
 from sedcore.files import digest
 from sedcore.hardware import best_device, resolve_precision
 from sedcore.progress import Track, silently
@@ -43,7 +47,24 @@ def resolve(name: str | Encoder, corpus: Corpus, track: Track = silently) -> Sou
     """
     if isinstance(name, Encoder):
         return find_given(corpus, track) if name.name == GIVEN else find_again(name)
-    return find_given(corpus, track) if name == GIVEN else find_pretrained(name)
+    if name == GIVEN:
+        return find_given(corpus, track)
+    _check_bandwidth(name, corpus)
+    return find_pretrained(name)
+
+
+def _check_bandwidth(name: str, corpus: Corpus) -> None:
+    """The log-mel frames still hold what an encoder misses, so it may serve the other classes."""
+    if not (lost := discarded_classes(corpus.splits.values(), SAMPLE_RATE)):
+        return
+    finding = (
+        f"The encoder {name} hears nothing above {SAMPLE_RATE / 2:,.0f} Hz, whatever "
+        f"features.sample_rate is, and most of the energy of {', '.join(map(repr, lost))} lies "
+        "there."
+    )
+    if len(lost) == len(corpus.classes):
+        raise InputError(f"{finding} Set encoder to null, or bring embeddings with '{GIVEN}'.")
+    logging.getLogger(__name__).warning("%s Only the log-mel frames will hold it.", finding)
 
 
 def run_here(

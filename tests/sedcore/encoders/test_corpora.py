@@ -2,6 +2,7 @@ import subprocess
 import sys
 
 import numpy as np
+import pytest
 import soundfile
 
 from sedcore.data.audio import read_audio
@@ -12,6 +13,7 @@ from sedcore.encoders import resolve, with_embeddings
 from sedcore.encoders.corpora import run_here
 from sedcore.encoders.frozen import Weights
 from sedcore.encoders.pieces import Piece
+from sedcore.errors import InputError
 from tests.support.corpora import load
 from tests.support.encoders import DIMS, random_whisper
 
@@ -67,3 +69,25 @@ def test_finding_an_encoder_does_not_import_transformers(tmp_path):
     )
 
     subprocess.run([sys.executable, "-c", program, random_whisper(tmp_path)], check=True)
+
+
+def tones(folder, **hertz):
+    """Three recordings at 48 kHz, with a second of each class."""
+    folder.mkdir()
+    time = np.arange(48_000) / 48_000
+    sound = np.concatenate([np.sin(2 * np.pi * pitch * time) for pitch in hertz.values()])
+    for number in range(3):
+        soundfile.write(folder / f"r{number}.wav", sound / (number + 2), 48_000)
+        rows = (f"{at + 0.1}\t{at + 0.9}\t{label}\n" for at, label in enumerate(hertz))
+        (folder / f"r{number}.txt").write_text("".join(rows))
+    return load_corpus(list_corpus(folder), FeatureSettings(sample_rate=48_000))
+
+
+def test_classes_above_an_encoders_band_are_named_and_if_all_are_it_is_refused(tmp_path, caplog):
+    name = str(random_whisper(tmp_path / "whisper"))
+    resolve(name, tones(tmp_path / "low", owl=500))
+    assert "hears nothing" not in caplog.text
+    resolve(name, tones(tmp_path / "both", owl=500, bat=20_000))
+    assert "the energy of 'bat' lies there. Only the log-mel frames" in caplog.text
+    with pytest.raises(InputError, match=r"nothing above 8,000 Hz.*'bat'.* Set encoder to null"):
+        resolve(name, tones(tmp_path / "high", bat=20_000))

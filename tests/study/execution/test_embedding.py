@@ -6,6 +6,7 @@ import pytest
 
 from sedcore.encoders import resolve, with_embeddings
 from sedcore.encoders.frozen import Weights
+from sedcore.encoders.pretrained import find_pretrained
 from sedcore.progress import silently
 from study.errors import StudyError
 from study.execution.embedding import _in_order, embedded, needs_of
@@ -32,7 +33,7 @@ def test_cached_embeddings_need_no_machines(corpus, tmp_path):
 
 
 def test_whisper_tiny_needs_its_weights_and_a_batch():
-    needs = needs_of(Weights.read(resolve(whisper_tiny(), None)))
+    needs = needs_of(Weights.read(find_pretrained(whisper_tiny())))
     weights, piece = 4 * 8_208_384, 6 * 12 * 1500 * 384
 
     assert (needs.on_cpu, needs.on_card) == (weights + 4 * piece, weights + 16 * piece)
