@@ -95,8 +95,11 @@ def is_metric(name: str) -> bool:
 
 def is_error_rate(name: str) -> bool:
     """Whether the name says that lower is better."""
-    words = re.sub("(?<=[a-z])(?=[A-Z])", " ", name).lower()
-    return bool(_ERRORS.intersection(re.split(r"[\W_]+", words)))
+    return not _ERRORS.isdisjoint(words_in(name))
+
+
+def words_in(name: str) -> list[str]:
+    return re.findall(r"[^\W_]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", name).lower())
 
 
 def numbered(name: str) -> tuple[str, int, str] | None:

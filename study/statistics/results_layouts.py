@@ -50,8 +50,15 @@ def runs_in(table: Table, chosen: Chosen, file_name: str | None) -> Iterator[Run
         cells = [(at, lambda row, at=at: from_text_cell(table.header[at])) for at in settings]
         return _rows(table, seed, fold, cells, "score")
     score = _score_column(table, chosen, others)
-    namer = setting_namer(table, chosen, file_name, repeats, [at for at in others if at != score])
+    unused = [at for at in others if at != score]
+    if _stage_columns(table) and setting_columns(table):  # a study has grouped its runs itself
+        unused = []
+    namer = setting_namer(table, chosen, file_name, repeats, unused)
     return _rows(table, seed, fold, [(score, namer)], columns.title(table.header[score]))
+
+
+def _stage_columns(table: Table) -> list[int]:
+    return [at for at in called(table, [{"stage"}]) if set(cells_at(table, at)) <= STUDY_STAGES]
 
 
 def _rows(
@@ -62,7 +69,7 @@ def _rows(
     metric: str,
 ) -> Iterator[Run]:
     states = state_columns(table)
-    stages = [at for at in called(table, [{"stage"}]) if set(cells_at(table, at)) <= STUDY_STAGES]
+    stages = _stage_columns(table)
     for row in table:
         if any(row.cells[at] != "confirm" for at in stages):  # a study's own runs.csv
             continue

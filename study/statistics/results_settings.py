@@ -7,6 +7,7 @@ from sedcore.data.tables import NO_VALUE, Row, Table, from_text_cell
 from sedcore.errors import InputError
 from study.statistics import results_columns as columns
 from study.statistics.results_columns import FILE_NAME, Chosen, bare, called, cells_at, named, only
+from study.statistics.results_parameters import holds_parameter, value_of
 
 Namer = Callable[[Row], str]
 
@@ -80,14 +81,14 @@ def _guessed(
 
 def _refuse_mixed_runs(table: Table, setting: list[int], others: list[int]) -> None:
     """Runs that were trained with different parameters are not seeds of one setting."""
-    parameters = [at for at in others if columns.is_parameter(table.header[at])]
+    parameters = [at for at in others if holds_parameter(table, at)]
     for at in parameters:
         first: dict[tuple[str, ...], Row] = {}
         for row in table:
             if row.cells[at].lower() in NO_VALUE:
                 continue
             earlier = first.setdefault(tuple(row.cells[of] for of in setting), row)
-            if earlier.cells[at] != row.cells[at]:
+            if value_of(earlier.cells[at]) != value_of(row.cells[at]):
                 names = [table.header[of] for of in setting] or [FILE_NAME]
                 pooled, split = f"--setting {shlex.quote(names[0])}", shlex.quote(table.header[at])
                 raise row.error(

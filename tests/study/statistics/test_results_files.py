@@ -201,6 +201,44 @@ def test_two_optuna_trials_a_setting_are_enough(compared):
     assert (row["t"], row["df"], row["verdict"]) == (pytest.approx(81), 1, "better")
 
 
+def with_column(name, *cells):
+    header, *rows = table("model,seed,f1", "{name},{seed},{x}").splitlines()
+    return "\n".join(map(",".join, zip([header, *rows], [name, *cells * 2], strict=True)))
+
+
+@pytest.mark.parametrize(
+    ("name", "cells"),
+    [
+        ("lr", ("0.1", "0.2", "0.3")),
+        ("trainer.batch_size", ("8", "16", "16")),
+        ("mixup", ("true", "false", "false")),
+        ("width", ("64", "128", "128")),
+        ("loss", ("bce", "focal", "bce")),
+    ],
+)
+def test_a_parameter_under_a_bare_name_is_not_pooled(compared, name, cells):
+    message = f"line 3: {name} is {cells[1]} here .* --setting model --setting {name} to tell"
+    with pytest.raises(InputError, match=message):
+        compared(with_column(name, *cells), "--score", "f1")
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["test/loss", "recall_dog", "Runtime", "Start Time", "Duration (s)", "Run ID", "best_epoch"],
+)
+def test_other_scores_times_and_ids_may_vary(compared, name):
+    assert compared(with_column(name, "1", "2", "2"), "--score", "f1")[0]["n_a"] == 3
+
+
+def test_a_parameter_is_the_same_however_it_is_written(compared):
+    assert compared(with_column("lr", "0.001", "1e-3", ""))[0]["n_a"] == 3
+
+
+def test_a_studys_search_may_vary_a_parameter(compared):
+    text = table("stage,setting,seed,f1,lr", "confirm,{name},{seed},{x},0.1")
+    assert compared(text + "search,new,7,0.3,0.2\n")[0]["n_a"] == 3
+
+
 def test_several_columns_name_a_setting_together(compared):
     text = table("model,lr,seed,f1", "crnn,{name},{seed},{x}")
     [row] = compared(text, "--setting", "model", "--setting", "lr")
