@@ -36,19 +36,19 @@ DCASE_FEATURES = FeatureSettings(
     mel_scale="htk",
 )
 QUICK: dict[str, Any] = {
-    "features": QUICK_FEATURES | {"mel_bands": 32},
+    "features": QUICK_FEATURES | {"mel_bands": 64},
     "network": {
         "channels": (16, 32, 48),
         "time_pools": (1, 1, 1),
-        "band_pools": (4, 4, 2),
+        "band_pools": (4, 4, 4),
         "units": 48,
         "layers": 1,
-        "dropout": 0.0,
+        "dropout": 0.2,
         "embedding_dropout": 0.5,
         "embedding_scale": 0.15,
     },
     "epochs": 30,
-    "steps_per_epoch": 40,
+    "steps_per_epoch": 60,
     "batch_size": 20,
     "labelled_share": 0.8,
     "learning_rate": 0.01,

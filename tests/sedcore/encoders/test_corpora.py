@@ -64,7 +64,8 @@ def test_other_decoding_computes_the_embeddings_again(corpus_folder, tmp_path, m
 def test_finding_an_encoder_does_not_import_transformers(tmp_path):
     program = (
         "import sys, sedcore.encoders, study.execution.embedding;"
-        "sedcore.encoders.resolve(sys.argv[1], None);"
+        "from types import SimpleNamespace;"
+        "sedcore.encoders.resolve(sys.argv[1], SimpleNamespace(splits={}));"
         "sys.exit(bool({'transformers', 'huggingface_hub', 'h5py'} & set(sys.modules)))"
     )
 
