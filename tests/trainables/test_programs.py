@@ -139,9 +139,11 @@ def test_a_program_that_is_taught_the_missing_metric_goes_on(play):
 def test_a_script_is_code_however_it_is_named(play, tmp_path, how):
     script = str(tmp_path / "train.py") if how == "absolute" else "{script}"
     study = {"command": [*PYTHON, script, "{folder}", "train.log"]}
-    study |= {"config": {"script": "train.py"}} if how == "field" else {}
+    study |= {"config": {"script": "train.py", "notes": "all.csv"}} if how == "field" else {}
+    study["command"] += ["{notes}"] if how == "field" else []
     play(writing('{"val_f1": 0.1}'), **study)
-    (tmp_path / "train.log").write_text("is no code")
+    for written in ("train.log", "all.csv"):
+        (tmp_path / written).write_text("is no code")
     assert play(writing('{"val_f1": 0.1}'), **study).trained == []
     with pytest.raises(StudyError, match=r"code has changed .*that code is train.py"):
         play(writing('{"val_f1": 0.9}'), **study)

@@ -16,12 +16,15 @@ from trainables.methods.program import Program
 MAX_CODE_BYTES = 100_000_000
 LARGEST_NAMED_FILE = 10_000_000
 """A larger file that a command names is taken for data."""
+SCRIPTS = (".py", ".sh", ".r", ".jl", ".m", ".yaml", ".yml", ".toml", ".cfg", ".ini", ".gin")
+"""Any other file that a field names may well be one that the program writes."""
 LOGS = (".log", ".out", ".err")
 
 
 def with_files_named(program: Program, values: Iterable[object]) -> Program:
     """A field's value may name a script or a config file, as a word of the command may."""
-    files = named_code([value for value in values if isinstance(value, str)], program.home)
+    texts = [value for value in values if isinstance(value, str)]
+    files = named_code([text for text in texts if text.lower().endswith(SCRIPTS)], program.home)
     return replace(program, files=files | program.files) if files else program
 
 
