@@ -61,7 +61,7 @@ def _at_rest(out: Path, name: str) -> "States":
     results = Results.load(Ledger(out), name)
     manifest = results.manifest
     runs = [RunState.of(run, manifest.metric_of(run.slot.stage)) for run in results.runs]
-    return States(runs, manifest.unplanned, time.time())
+    return States(runs, manifest.unplanned)
 
 
 def _row(run: "RunState", now: float) -> tuple[str, ...]:

@@ -75,7 +75,7 @@ class LiveStates(Watcher):
         if self._plan is None or (start := time.monotonic()) < self._due:
             return
         runs = [self._state(planned) for planned in self._plan.runs]
-        states = States(runs, self._plan.manifest.unplanned, time.time())
+        states = States(runs, self._plan.manifest.unplanned)
         with suppress(OSError):  # a full disk must not stop the study
             write_whole(self._path, states.to_json())
         self._due = start + max(WRITE_EVERY_SECONDS, (time.monotonic() - start) / MOST_OF_THE_TIME)

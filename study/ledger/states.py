@@ -49,7 +49,6 @@ class States:
 
     runs: list[RunState]
     unplanned: int
-    written: float
 
     def to_json(self) -> str:
         return json.dumps(vars(self) | {"runs": [vars(run) for run in self.runs]})

@@ -24,7 +24,7 @@ from trainables.methods.program_code import named_code
 
 def find_method(name: str, home: Path, code: Files) -> Method:
     """A bundled method, or a class or function from `home` or the working folder."""
-    module = name.rpartition(":" if ":" in name else ".")[0]
+    module = _module_of(name)
     if not module or module.startswith("sedcore."):
         return _trainer(name, {})
     if module == "__main__":
@@ -47,6 +47,11 @@ def find_method(name: str, home: Path, code: Files) -> Method:
     return Function.of(name, found, home if is_installed(root) else root, files | code)
 
 
+def _module_of(name: str) -> str:
+    """Empty for a bundled method's name."""
+    return name.rpartition(":" if ":" in name else ".")[0]
+
+
 def _trainer(name: str, files: Files) -> Method:
     from trainables.methods.trainer import TrainerMethod  # which imports torch
 
@@ -66,7 +71,7 @@ def shipped_files(methods: Sequence[Method]) -> Files:
 
 
 def _is_from_a_package(method: Method) -> bool:
-    module = sys.modules.get(method.name.rpartition(":" if ":" in method.name else ".")[0])
+    module = sys.modules.get(_module_of(method.name))
     return any(map(is_installed, Path(getattr(module, "__file__", None) or "").parents))
 
 
