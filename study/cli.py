@@ -10,6 +10,7 @@ import typer
 
 from search_spaces import BUNDLED
 from sedcore.errors import InputError
+from sedcore.garbage import collect_rarely
 from study.errors import StudyError
 
 COMMANDS = ("run", "status", "report", "ui", "compare", "prepare", "mix", "evaluate", "predict")
@@ -54,6 +55,7 @@ def application() -> typer.Typer:
 
 def main(*command: str) -> None:
     """`python -m study.NAME` passes its name as the `command`."""
+    collect_rarely()
     sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
     try:
         application()([*command, *sys.argv[1:]], prog_name="sed-study")

@@ -43,7 +43,7 @@ class Machines(ExitStack):
         self._shared: dict[object, Any] = {}
 
     def start(self, preload: Sequence[str] = ()) -> None:
-        """Returns at once. Meanwhile a private Ray starts, and its workers import `preload`."""
+        """Returns at once. Meanwhile a private Ray starts, whose workers will import `preload`."""
         if not self.cluster and self._private is None:
             self._private = self.enter_context(PrivateRay(self._user_files, self._uses_torch))
             self._private.start(self._here, None if self.is_local else self._job, preload)

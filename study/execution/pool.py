@@ -19,6 +19,7 @@ WAIT_FOR_A_NODE_SECONDS = 900
 class Pool:
     def __init__(self, machines: "Machines", wanted: "Resources", needs: Needs) -> None:
         self._machines, self._wanted, self._needs = machines, wanted, needs
+        self.is_local = machines.is_local
         self._nodes = machines.survey()
         self._allocation = allocate(self._nodes, wanted, needs)
         self._last_had_a_node = time.monotonic()

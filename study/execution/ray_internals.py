@@ -47,6 +47,31 @@ def no_census_of_callbacks() -> AbstractContextManager[object]:
     return patch("ray.air._internal.usage.tag_callbacks")
 
 
+def idle_actors_kept() -> AbstractContextManager[object]:
+    """Tune would end all actors but one whenever no trial waits, as after each round of a search.
+
+    Their successors take seconds to import torch. An actor still makes way for a trial that needs
+    other resources.
+    """
+    from unittest.mock import patch
+
+    from ray.tune.utils.object_cache import _ObjectCache
+
+    class KeepsAll(_ObjectCache):
+        def cache_object(self, key: Any, obj: Any) -> bool:
+            self._cached_objects[key].append(obj)
+            self._num_cached_objects += 1
+            return True
+
+        def flush_cached_objects(self, force_all: bool = False) -> Any:
+            wanted = {key for key, trials in self._max_num_objects.items() if trials > 0}
+            held = {key for key, actors in self._cached_objects.items() if actors}
+            if force_all or any(wanted - {key} for key in held):
+                yield from super().flush_cached_objects(force_all)
+
+    return patch("ray.tune.execution.tune_controller._ObjectCache", KeepsAll)
+
+
 def job_without_driver_paths() -> Any:
     """Ray would put the driver's working folder first on the workers' path, before shipped code."""
     from ray.job_config import JobConfig

@@ -23,6 +23,7 @@ from typing import Any, NoReturn
 
 import psutil
 
+from sedcore.garbage import collect_rarely
 from study.execution.capacity import Capacity
 from study.execution.cards import VISIBLE
 from study.execution.ray_internals import start_node
@@ -31,7 +32,6 @@ from study.execution.slurm import address_towards
 from trainables.worker import PRELOAD
 
 LONGEST_TEMPORARY_PATH = 24  # Ray's sockets lie deep below it, and their paths end at 103 bytes
-MOST_CORES_TO_PRELOAD = 16  # Ray starts a worker for each core, whether or not a job will come
 LOG_LINES = 12
 NATIVE_FRAME = re.compile(r"\[0x[0-9a-f]+\]|@ +0x[0-9a-f]+|StackTrace Information")
 
@@ -62,8 +62,7 @@ def _start(orders: Orders, scratch: Path) -> tuple[Any, list[str]]:
     code = unpack(orders.user_files, scratch / "code")
     os.environ["PYTHONPATH"] = os.pathsep.join([str(code), os.environ["PYTHONPATH"]])
     os.environ[VISIBLE] = ",".join(card.id for card in capacity.cards)
-    if capacity.cpus <= MOST_CORES_TO_PRELOAD:
-        os.environ[PRELOAD] = " ".join(orders.preload)
+    os.environ[PRELOAD] = " ".join(orders.preload)
     options: dict[str, Any] = {
         "num_cpus": capacity.cpus,
         "num_gpus": len(capacity.cards),
@@ -77,6 +76,9 @@ def _start(orders: Orders, scratch: Path) -> tuple[Any, list[str]]:
     else:
         options["node_ip_address"] = orders.host
         options["_system_config"] = {
+            # Tune's actors have a runtime environment, so a worker started ahead never serves one.
+            "enable_worker_prestart": False,
+            "prestart_worker_first_driver": False,
             "preload_python_modules": ["trainables.preload"],
             "worker_register_timeout_seconds": 600,  # imports from a busy network disk are slow
         }
@@ -127,6 +129,7 @@ def _outlast_sigterm() -> None:
 
 
 def main() -> None:
+    collect_rarely()
     orders = Orders(**pickle.loads(base64.b64decode(sys.stdin.buffer.readline())))
     # Ray's processes inherit the standard streams, and must not hold the driver's pipes.
     lifeline, answers = os.dup(0), os.fdopen(os.dup(1), "w")

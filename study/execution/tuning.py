@@ -5,6 +5,7 @@ import pickle
 import re
 import tempfile
 import warnings
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +18,7 @@ from study.errors import StudyError
 from study.execution.dispatch import Dispatcher
 from study.execution.pool import Pool
 from study.execution.queue import RunQueue
-from study.execution.ray_internals import no_census_of_callbacks
+from study.execution.ray_internals import idle_actors_kept, no_census_of_callbacks
 from study.execution.resources import Allocation
 from study.planning.lookup import PlannedRun
 from trainables.trainable import SedTrainable
@@ -127,7 +128,9 @@ def do_waiting_work(queue: RunQueue, dispatcher: Dispatcher, pool: Pool) -> None
                     verbose=0,
                 ),
             )
-            with warnings.catch_warnings(action="ignore"), no_census_of_callbacks():
+            # On a cluster, an idle actor would hold a node that others want, or die with it unseen.
+            idle = idle_actors_kept() if pool.is_local else nullcontext()
+            with warnings.catch_warnings(action="ignore"), no_census_of_callbacks(), idle:
                 tuner.fit()
         if queue.in_flight:
             raise StudyError("Ray Tune stopped early. Run the same command again to go on.")

@@ -1,6 +1,5 @@
 """Writes batches to MLflow: in this process, or while a study trains in one of its own."""
 
-import gc
 import os
 import pickle
 import subprocess
@@ -11,6 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from filelock import FileLock
 
+from sedcore.garbage import collect_rarely
 from study.tracking.entry import Batch
 from study.tracking.experiment import Experiment
 from study.tracking.store import connect
@@ -100,14 +100,11 @@ class WriterProcess:
 def _serve(writer: Writer) -> None:
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)
-    gc.disable()  # collecting takes a fifth of MLflow's import, and finds nothing
+    collect_rarely()
     with suppress(EOFError, OSError, pickle.UnpicklingError):  # the driver has ended
         while True:
             pickle.dump(tuple(writer.write(pickle.load(sys.stdin.buffer))), replies)
             replies.flush()
-            if not gc.isenabled():
-                gc.freeze()
-                gc.enable()
     writer.close()
     os._exit(0)  # the driver is waiting, and there is nothing to tear down
 

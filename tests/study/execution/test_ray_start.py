@@ -72,6 +72,22 @@ def test_tune_counts_its_callbacks_by_the_name_that_we_replace():
         assert tune.air_usage.tag_callbacks is not real
 
 
+def test_idle_actors_are_kept_until_a_trial_needs_other_resources():
+    from ray.tune.execution import tune_controller
+
+    assert "self._actor_cache = _ObjectCache(" in inspect.getsource(tune_controller)
+    with ray_internals.idle_actors_kept():
+        cache = tune_controller._ObjectCache(may_keep_one=True)
+    assert all(cache.cache_object("half a card", actor) for actor in "abc")
+    assert not list(cache.flush_cached_objects())
+    cache.increase_max("half a card")
+    assert not list(cache.flush_cached_objects())
+    cache.increase_max("a whole card")
+    assert list(cache.flush_cached_objects()) == ["a", "b"]
+    assert cache.pop_cached_object("half a card") == "c"
+    assert cache.num_cached_objects == 0
+
+
 def test_the_drivers_folder_is_kept_from_the_workers():
     job = ray_internals.job_without_driver_paths()
     job._py_driver_sys_path.append("/the/working/folder")
