@@ -1,18 +1,16 @@
 """How long the rest of a plan would take on this hardware."""
 
 import math
-from collections.abc import Iterator
+from collections import defaultdict
 from statistics import fmean
-from typing import NamedTuple
 
 from search_spaces.settings import Setting
-from search_spaces.study import Study
 from study.execution.machines import Machines
 from study.execution.pool import Pool
-from study.planning.halving import share_of_epochs
+from study.execution.workload import Work, Workload
 from study.planning.plan import Plan
 from study.planning.planner import Planner
-from study.reporting.wording import duration
+from study.reporting.wording import duration, listed
 from trainables.timing import Seconds, measure
 
 START_UP_SECONDS = 12.0
@@ -20,75 +18,43 @@ SECONDS_BETWEEN_JOBS = 0.1
 MOST_PROBES = 12
 
 
-class Work(NamedTuple):
-    """Of one setting. A run that is cut short counts in part."""
-
-    setting: Setting
-    jobs: float
-    trainings: float
-    head_starts: float = 0
-    may_be_spared: bool = False
-    """By a sequential study that stops early."""
-
-
 def time_in_words(plan: Plan, planner: Planner, machines: Machines, pool: Pool) -> str | None:
-    work = [part for part in work_to_do(plan, planner.study) if part.jobs]
-    if not work:
+    work = Workload(plan, planner)
+    if not work.most:
         return None
-    costs, embedding = _costs(work, plan, planner, machines, pool)
+    costs, embedding = _costs(work.most, plan, planner, machines, pool)
     if costs is None:
         return "unknown until one of the program's runs has finished"
     # Runs that share a card may each take as long as if they had it alone, or all of them together.
     slowest = pool.allocation.jobs_per_card if pool.allocation.gpus else 1
-    certain = [part for part in work if not part.may_be_spared]
-    least = embedding + wall_seconds(certain, costs, pool.slots)
-    most = embedding + wall_seconds(work, costs, pool.slots, slowest)
-    time = (
-        duration(least)
-        if duration(least) == duration(most)
-        else f"{duration(least)} to {duration(most)}"
-    )
-    doubts = ["when its comparisons are decided"] * (certain != work)
-    doubts += ["how well runs share a GPU"] * (slowest > 1)
-    return f"about {time}" + (f", depending on {' and on '.join(doubts)}" if doubts else "")
-
-
-def work_to_do(plan: Plan, study: Study) -> Iterator[Work]:
-    spec, head_starts = study.spec, set[str | None]([None])
-    for planned in {planned.slot.record: planned for planned in plan.work}.values():
-        setting = planned.setting
-        if planned.work == "score":
-            yield Work(setting, 1, 0)
-        elif planned.until and spec.search:
-            done = planned.epochs_done / setting.config.epochs
-            share = share_of_epochs(spec.search, setting.config.epochs, planned.until) - done
-            yield Work(setting, 1, share, planned.head_start not in head_starts)
-        else:
-            yield Work(setting, 1, 1, planned.head_start not in head_starts)
-        head_starts.add(planned.head_start)
-
-    for stage, like, runs in plan.later:
-        rungs = stage == "search" and spec.search and spec.search.rungs
-        share = share_of_epochs(spec.search, like.config.epochs) if spec.search and rungs else 1
-        yield Work(like, runs, runs * share)
-    if spec.sequential and (plan.work or plan.later):  # every setting may run every seed
-        finalists = min(spec.search.confirm, spec.search.trials) if spec.search else 0
-        settings = study.named + study.corners[-1:] * finalists
-        sure = sum(planned.slot.stage == "confirm" for planned in plan.runs)
-        sure += sum(part.runs for part in plan.later if part.stage == "confirm")
-        more = spec.seeds - sure / len(settings)
-        yield from (Work(s, more, more, more / len(settings), True) for s in settings)
+    least = duration(embedding + wall_seconds(work.least, costs, pool.slots))
+    most = duration(embedding + wall_seconds(work.most, costs, pool.slots, slowest))
+    if least == most:
+        return f"about {least}"
+    doubts = {
+        "which later runs are stored": plan.is_scoring_first,
+        "when its comparisons are decided": len(work.most) > len(work.least),
+        "how well runs share a GPU": slowest > 1,
+    }
+    return f"about {least} to {most}, depending on {listed([d for d in doubts if doubts[d]])}"
 
 
 def wall_seconds(
     work: list[Work], costs: dict[str, Seconds], slots: int, slowdown: int = 1
 ) -> float:
-    jobs, busy = sum(part.jobs for part in work), 0.0
-    for setting, count, trainings, head_starts, _ in work:
+    """More slots shorten a step only until each job has one, and steps wait for each other."""
+    by_step = defaultdict[object, list[float]](list)
+    for setting, step, jobs, share, head_starts in work:
         cost = costs[setting.name]
-        busy += trainings * cost.training + count * cost.scoring + head_starts * cost.head_start
-    waves = math.ceil(jobs / slots - 1e-9)
-    return START_UP_SECONDS + waves * (slowdown * busy / max(jobs, 1) + SECONDS_BETWEEN_JOBS)
+        seconds = share * cost.training + cost.scoring + head_starts / jobs * cost.head_start
+        by_step[step] += [slowdown * seconds + SECONDS_BETWEEN_JOBS] * jobs
+
+    def side_by_side(jobs: list[float]) -> float:
+        return max(*jobs, math.ceil(len(jobs) / slots) * fmean(jobs)) if jobs else 0.0
+
+    all_at_once = side_by_side([job for jobs in by_step.values() for job in jobs])
+    in_turn = sum(side_by_side(jobs) for step, jobs in by_step.items() if step is not None)
+    return START_UP_SECONDS + max(all_at_once, in_turn)
 
 
 def _costs(

@@ -37,9 +37,8 @@ class RunQueue:
     def _adopt(self, plan: Plan) -> None:
         self.plan, self._outdated = plan, False
         self.planner.remember(plan)
-        # Until saved models are scored, the plan cannot know how many earlier runs it keeps.
-        is_unsure = plan.later and all(planned.work == "score" for planned in plan.work)
-        if (self._has_results and not is_unsure) or not self.planner.would_hide_results(plan):
+        is_sure = self._has_results and not plan.is_scoring_first
+        if is_sure or not self.planner.would_hide_results(plan):
             self.planner.make_current(plan)
         # Two settings may be the same run, which then trains once.
         work = {planned.slot.record: planned for planned in reversed(plan.work)}
@@ -133,9 +132,9 @@ class RunQueue:
         is_first = not self._has_results and outcome.status != "failed"
         self._has_results |= is_first
         self._outdated = True
-        if (
-            is_first or slot.stage == "search"
-        ):  # its round may be complete, and the next comes first
+        is_searching = any(waiting.slot.stage == "search" for waiting in self._waiting)
+        # A search's round may be complete, and the next comes before all else that waits.
+        if is_first or (slot.stage == "search" and not is_searching):
             self.replan()
 
     def _leave(self, planned: PlannedRun, run: Run | None) -> None:

@@ -1,6 +1,7 @@
 """One round of a search: its trials, and which of them pass each rung."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from statistics import fmean
@@ -38,13 +39,17 @@ def promoted(trials: int) -> int:
     return max(1, round(trials / 3))
 
 
-def share_of_epochs(search: Search, epochs: int, at_rung: int = 0) -> float:
-    """How much of a whole run a trial trains on average, given that it reaches `at_rung`."""
-    stops = [*(rung for rung in search.rungs if at_rung <= rung < epochs), epochs]
-    trained, going_on = 0.0, 1.0
-    for start, stop in pairwise([0, *stops]):
-        trained, going_on = trained + going_on * (stop - start), going_on / 3
-    return trained / epochs
+def legs(
+    search: Search, trials: int, like: Setting, done: int = 0
+) -> Iterator[tuple[int, int, float]]:
+    """From epoch `done`: where each leg starts, the trials that run it, and its share of a run."""
+    if not search.rungs:
+        yield 0, trials, 1.0
+        return
+    epochs: int = like.config.epochs
+    for start, stop in pairwise([done, *(r for r in search.rungs if done < r < epochs), epochs]):
+        yield start, trials, (stop - start) / epochs
+        trials = promoted(trials)
 
 
 def plan_round(

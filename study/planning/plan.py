@@ -44,6 +44,11 @@ class Plan:
         return [planned for planned in self.runs if planned.work and not planned.slot.given_up]
 
     @property
+    def is_scoring_first(self) -> bool:
+        """Until saved models are scored, it cannot know which later runs are in the store too."""
+        return bool(self.later) and all(planned.work == "score" for planned in self.work)
+
+    @property
     def code_changes(self) -> set[str]:
         return {change for planned in self.runs for change in planned.code_changes}
 

@@ -3,9 +3,7 @@ from functools import partial
 
 import pytest
 
-from search_spaces.schema import Search
 from study.ledger.names import Column
-from study.planning.halving import share_of_epochs
 from tests.support.playing import made_up_score, made_up_work
 from tests.support.studies import SEARCH
 from trainables.messages import Outcome, Report
@@ -171,11 +169,6 @@ def test_rungs_choose_the_same_whichever_run_ends_first(play, order):
     for _ in range(6):
         results, _ = play(RUNGS, order=order, stop_after=5, search__trials=13)
     assert results.run_rows() == calm.results.run_rows()
-
-
-def test_the_share_of_epochs_is_what_halving_trains():
-    search = Search.model_validate(RUNGS["search"])
-    assert share_of_epochs(search, 9) == pytest.approx((9 * 1 + 3 * 2 + 1 * 6) / 81)
 
 
 def test_a_trial_that_cannot_be_scored_does_not_block_its_search(play):
