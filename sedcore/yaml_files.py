@@ -41,6 +41,11 @@ def read_yaml(path: Path) -> YamlFile:
     return YamlFile(path, content, lines)
 
 
+def on_one_line(value: Any) -> str:
+    text = yaml.safe_dump(value, default_flow_style=True, width=float("inf"))
+    return text.removesuffix("...\n").strip()
+
+
 def _lines_of_keys(path: Path, root: yaml.Node | None) -> dict[KeyPath, int]:
     lines: dict[KeyPath, int] = {}
 

@@ -8,6 +8,7 @@ import tempfile
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext, suppress
+from functools import partial
 from pathlib import Path
 
 from sedcore.errors import InputError
@@ -40,7 +41,7 @@ def run_remotely(runner: Runner, cluster_file: Path, *, dry_run: bool) -> Publis
         command = _send(runner, head, out) + " --dry-run" * dry_run
         if runner.out.exists():
             head.copy(here, there, "--update", *stored)  # the head may hold what never came home
-        with nullcontext() if dry_run else _fetching(lambda: head.copy(there, here, *stored)):
+        with nullcontext() if dry_run else _fetching(partial(head.copy, there, here), stored):
             status = head.run(command)
     if status == 130:
         raise KeyboardInterrupt
@@ -51,7 +52,11 @@ def run_remotely(runner: Runner, cluster_file: Path, *, dry_run: bool) -> Publis
     archived = [
         s for s in ledger.studies() if s.startswith(name + ARCHIVE_MARK) and s not in earlier
     ]
-    return republish(Ledger(runner.out, runner.watcher.warn), [*archived, name])[-1]
+    published = republish(Ledger(runner.out, runner.watcher.warn), [*archived, name])[-1]
+    for run in published.results.runs:
+        if run.status in ("finished", "diverged"):  # the head has dropped its own
+            ledger.drop_checkpoint(run.slot.record)
+    return published
 
 
 def _place(kind: str, path: Path) -> str:
@@ -100,14 +105,14 @@ def _stored_by(study: str) -> list[str]:
 
 
 @contextmanager
-def _fetching(fetch: Callable[[], None]) -> Iterator[None]:
+def _fetching(fetch: Callable[..., None], stored: list[str]) -> Iterator[None]:
     """Meanwhile, so that `status` works here and a lost head costs little; and once at the end."""
     ended = threading.Event()
 
     def keep_fetching() -> None:
         while not ended.wait(FETCH_SECONDS):
             with suppress(StudyError):  # the last fetch will say what is wrong
-                fetch()
+                fetch(*stored)
 
     (thread := threading.Thread(target=keep_fetching)).start()
     try:
@@ -115,4 +120,4 @@ def _fetching(fetch: Callable[[], None]) -> Iterator[None]:
     finally:
         ended.set()
         thread.join()
-        fetch()
+        fetch("--filter=+ /program-runs/***", *stored)  # large, and changing until now

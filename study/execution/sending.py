@@ -1,11 +1,11 @@
 """A study with all the files that it names, as one folder to copy to a cluster's head."""
 
-import json
 import os
 from pathlib import Path
 
 from search_spaces.study import Study
 from sedcore.files import write_whole
+from sedcore.yaml_files import on_one_line
 from study.execution.ray_start import package_folders
 from trainables.methods.program import Program
 
@@ -52,7 +52,7 @@ def stage_study(study: Study, folder: Path) -> tuple[str, list[str]]:
     return home.relative_to(folder).as_posix(), [
         f"./{source.file.path.name}",
         f"--preset={source.preset}",
-        *(f"--set={key}={json.dumps(value)}" for key, value in changes.items()),
+        *(f"--set={key}={on_one_line(value)}" for key, value in changes.items()),
     ]
 
 

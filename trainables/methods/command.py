@@ -13,6 +13,7 @@ import yaml
 from sedcore.errors import InputError, nearest
 from sedcore.files import as_json, digest, write_whole
 from sedcore.mappings import flat
+from sedcore.yaml_files import on_one_line
 from trainables.jobs import Training
 from trainables.methods.method import Fields, Reads
 from trainables.methods.program import Program
@@ -95,8 +96,7 @@ def _as_word(value: Any) -> str:
     """Text and numbers as they are; the rest as the study file spells it."""
     if isinstance(value, str | Path | int | float) and not isinstance(value, bool):
         return str(value)
-    text = yaml.safe_dump(value, default_flow_style=True, width=float("inf"))
-    return text.removesuffix("...\n").strip()
+    return on_one_line(value)
 
 
 def _set(template: dict[str, Any], values: Fields, prefix: str = "") -> dict[str, Any]:

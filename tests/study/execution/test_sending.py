@@ -5,7 +5,7 @@ import pytest
 
 from search_spaces.loader import load_study
 from search_spaces.source import parse_assignment
-from study.execution.remote import _stored_by
+from study.execution.remote import _fetching, _stored_by
 from study.execution.sending import stage_study
 
 
@@ -55,3 +55,27 @@ def test_the_store_travels_without_locks_reports_or_other_studies(tmp_path, name
     target = tmp_path / "to"
     subprocess.run(["rsync", "-a", *_stored_by(name), f"{tmp_path}/from/", target], check=True)
     assert {str(f.relative_to(target)) for f in target.rglob("*") if f.is_file()} == travels
+
+
+@pytest.mark.skipif(not shutil.which("rsync"), reason="needs rsync")
+def test_all_that_a_program_left_comes_home_at_the_end(tmp_path):
+    left = {"program-runs/a/output.log", "program-runs/a/folder/.hydra/config.yaml"}
+    write(tmp_path / "head", dict.fromkeys([*left, "mlflow.db"], ""))
+
+    def fetch(*rules):
+        subprocess.run(["rsync", "-a", *rules, f"{tmp_path}/head/", home], check=True)
+
+    home = tmp_path / "home"
+    with _fetching(fetch, _stored_by("mine")):
+        pass
+    assert {str(f.relative_to(home)) for f in home.rglob("*") if f.is_file()} == left
+
+
+@pytest.mark.parametrize("words", ["description=Birds 🐦", "labels.a=🐦", "tiny=0.00001"])
+def test_a_change_reaches_the_head_as_it_was_given(tmp_path, words):
+    study = "command: echo {tiny} {folder}\nconfig: {tiny: 1}\nsettings: {a: {}}\nmetric: f1"
+    write(tmp_path, {"mine.yaml": study})
+    key, given = parse_assignment(words)
+    here = load_study(tmp_path / "mine.yaml", "quick", {key: given})
+    _, (_, _, change) = stage_study(here, tmp_path / "staged")
+    assert parse_assignment(change.removeprefix("--set="))[1].value == given.value
