@@ -65,7 +65,7 @@ def trials_of(results: Results, view: View) -> list[Trial]:
         elif "stopped" in statuses:
             curves = (run.record.curve for run in runs if run.record)
             epochs = max((point["epoch"] for curve in curves for point in curve), default=0)
-            outcome = f"stopped at epoch {epochs:g}"
+            outcome = "finalist, " * (name in finalists) + f"stopped at epoch {epochs:g}"
         sample = sample_of(runs, search_column(results))
         trials.append(Trial(name, runs[0].slot.values, sample, epochs, outcome))
     return sorted(trials, key=lambda t: (t.epochs, view.merit(t.sample.mean)), reverse=True)

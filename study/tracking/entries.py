@@ -121,6 +121,7 @@ class Entries:
         slot, records = runs[0].slot, [run.record for run in runs if run.record]
         params = {name: text for name, text in a_seed.params.items() if name != "seed"}
         is_stopped = any(record.status == "stopped" for record in records)
+        has_failed = all(run.status in ("failed", "diverged") for run in runs)
         return Entry(
             identity=setting_identity(slot),
             origin=digest(params),
@@ -131,7 +132,7 @@ class Entries:
             metrics=_summary(runs),
             start=a_seed.start,
             seconds=sum(sum(record.seconds.values()) for record in records),
-            status="KILLED" if is_stopped else "FINISHED",
+            status="FAILED" if has_failed else "KILLED" if is_stopped else "FINISHED",
         )
 
     def report(self, files: Sequence[Path], answer: str) -> Entry:

@@ -114,6 +114,14 @@ def test_a_trial_that_goes_on_from_a_rung_takes_its_own_place(play, out):
     assert states == [("FINISHED", False)] * 2 + [("KILLED", True)] * 4
 
 
+def test_a_setting_none_of_whose_seeds_finished_has_failed(play, out):
+    study = SMALL | {"settings": {"good": {}, "poor": {"diverging_seed": 0}}}
+    play(study, seeds=1)
+    assert [by_name(out)[name].info.status for name in ("good", "poor")] == ["FINISHED", "FAILED"]
+    play(study, seeds=2)
+    assert by_name(out)["poor"].info.status == "FINISHED"
+
+
 def test_outdated_runs_are_marked_and_come_back_with_their_notes(play, out):
     before = ids(out)
     for name in ("good", "poor seed 0", "report"):

@@ -162,6 +162,8 @@ def test_a_stopped_trial_never_passes_for_a_whole_one(play, report):
     outcomes = [row["outcome"] for row in table(shown.markdown, "Search")]
     assert outcomes == ["finalist", *["stopped at epoch 2"] * 3]
     assert "not comparable" in shown.out
+    shown = report(play(content, work=partial(made_up_work, score=score), search__confirm=2))
+    assert table(shown.markdown, "Search")[1]["outcome"] == "finalist, stopped at epoch 2"
 
 
 def test_a_failed_run_shows_in_the_report_and_fails_the_command(play, report):
