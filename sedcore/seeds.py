@@ -22,6 +22,6 @@ def seed_libraries(*name: int | str) -> None:
     seed = stream_seed(*name)
     torch.default_generator.manual_seed(seed)
     if torch.cuda.is_initialized():
-        torch.cuda.manual_seed(seed)
+        torch.cuda.manual_seed_all(seed)
     np.random.seed(seed % 2**32)
     random.seed(seed)

@@ -39,7 +39,7 @@ class Cutting(NamedTuple):
 
 
 def piece_seconds(window: int, frame_seconds: Seconds) -> int:
-    """The usual clip's length, in whole seconds so that it is the same at any frame rate.
+    """The usual clip's length, in whole seconds so that frame rates seldom disagree on it.
 
     Embeddings carry their position in the piece. Cutting a long recording to the length of the
     training clips shows a network only the positions that it has learned.

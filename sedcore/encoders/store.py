@@ -69,7 +69,7 @@ def cached_embeddings(
             _append(folder, index, [keys[place] for place in missing], compute(missing))
         if index.keys != keys:
             old, index = index, _Index()
-            _append(folder, index, keys, _parts(folder, old, keys))
+            _append(folder, index, keys, _parts(folder, old, keys), is_a_copy=True)
         for leftover in set(folder.glob("*.float16")) - {folder / index.file}:
             leftover.unlink()
         return Stored(_vectors(folder, index), index.step_seconds, np.array(index.edges))
@@ -97,8 +97,12 @@ def _read_index(folder: Path) -> _Index:
     return _Index()
 
 
-def _append(folder: Path, index: _Index, keys: Sequence[str], parts: Iterable[Part]) -> None:
+def _append(
+    folder: Path, index: _Index, keys: Sequence[str], parts: Iterable[Part], is_a_copy: bool = False
+) -> None:
     def save() -> None:
+        if is_a_copy and len(index.keys) < len(keys):  # the original holds more
+            return
         file.flush()
         os.fsync(file.fileno())
         write_whole(folder / "index.json", json.dumps(asdict(index)))

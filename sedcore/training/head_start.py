@@ -28,6 +28,8 @@ from sedcore.training.trainer import DivergedError
 
 QUICK_WITH_PT = QUICK | {"teacher": QUICK_TEACHER, "head_start": {"steps": 1200}}
 STEPS_PER_DRAW = 50
+BEHAVIOUR = 1
+"""Goes up when the head start's arithmetic changes, beside that of each method that has one."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -121,6 +123,7 @@ class HeadStartTrainer(TaggingTrainer[HeadStartConfigT]):
         del values["head_start"]["rate_after"]
         shared = ("features", "precision", "disentangle", "strong_as_weak", "head_start")
         return {name: values[name] for name in shared} | {
+            "behaviour": BEHAVIOUR,
             "tagger": asdict(config.tagger_shape) if config.tagger_shape else config.encoder,
             "mixing": [config.mixing_chance, config.mixing_gain] if config.mixing else None,
         }

@@ -185,6 +185,7 @@ class Trainer(Method[ConfigT]):
 
     def train_epoch(self) -> float:
         """Returns the mean loss, which is the only value that the host waits for."""
+        self.progress = self.epoch - 1
         seed_libraries(self.seed, "draws", self.epoch)
         draws = checked_draws(self.draws(), self.data)
         seed_libraries(self.seed, "dropout", self.epoch)
@@ -218,7 +219,7 @@ class Trainer(Method[ConfigT]):
 
     def kept_detector(self) -> Detector:
         """A copy with the best validated weights or, before any validation, the present ones."""
-        network = deepcopy(self.detector.network)
+        network = deepcopy(self.detector.network).to(self.device)  # repacks cuDNN's weights
         if self.best is not None:
             network.load_state_dict(self.best.weights)
         return replace(self.detector, network=network)

@@ -29,8 +29,8 @@ def head_start_key(setting: Setting, data: StudyData | None, seed: int) -> str |
     if data is None or setting.reads.head_start is None:
         return None
     method = setting.method
-    owner = method.name if method.files else None
-    return digest(owner, method.code, setting.reads.head_start, _training_data(setting, data), seed)
+    owner = (method.name, method.code) if method.files else None
+    return digest(owner, setting.reads.head_start, _training_data(setting, data), seed)
 
 
 def _training_data(setting: Setting, data: StudyData) -> Inputs:

@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from sedcore.encoders import store
 from sedcore.encoders.store import Part, cached_embeddings
 from sedcore.files import cache_folder
 
@@ -42,6 +43,21 @@ def test_interrupted_work_goes_on_from_the_last_whole_clip():
         fetch("interrupted", [1, 2, 3, 4], fail_within=3)
 
     assert fetch("interrupted", [1, 2, 3, 4]) == [3, 4]
+
+
+def test_an_interrupted_reordering_loses_no_clip(monkeypatch):
+    def one_part(*arguments):
+        yield next(all_parts(*arguments))
+        raise KeyboardInterrupt
+
+    all_parts = store._parts
+    fetch("reordered", [2, 3, 4])
+    with monkeypatch.context() as patch:
+        patch.setattr(store, "_parts", one_part)
+        with pytest.raises(KeyboardInterrupt):
+            fetch("reordered", [1, 2, 3, 4])
+
+    assert fetch("reordered", [1, 2, 3, 4]) == []
 
 
 @pytest.mark.parametrize("pattern", ["*.float16", "index.json"])

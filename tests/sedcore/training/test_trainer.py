@@ -37,6 +37,17 @@ def test_a_resumed_run_equals_an_undisturbed_one_bit_for_bit(corpus, method):
     assert outcome(quick_trainer(method, corpus, seed=1, **values)) != undisturbed
 
 
+def test_draws_see_the_same_progress_after_a_resume(corpus, monkeypatch):
+    first, resumed = (quick_trainer("weak_only", corpus, epochs=3) for _ in "ab")
+    first.advance()
+    resumed.restore(first.checkpoint())
+    seen, draws = [], type(first).draws
+    monkeypatch.setattr(type(first), "draws", lambda t: seen.append(t.progress) or draws(t))
+    first.advance()
+    resumed.advance()
+    assert seen == [1, 1]
+
+
 def test_training_learns_and_keeps_the_best_epoch(tmp_path):
     corpus = load(easy_corpus(tmp_path))
     trainer = trained(
