@@ -27,6 +27,8 @@ class CnnShape:
     """After each pool."""
     input_noise: float = 0.0
     """Standard deviation of Gaussian noise on the normalised input, in training."""
+    interleave_bands: bool = False
+    """A rare class sees only the first features. If false, they come from the lowest band left."""
 
     def __post_init__(self) -> None:
         require_blocks(self, "kernels", "time_pools", "band_pools")
@@ -74,6 +76,7 @@ class Cnn(Network, architecture="cnn"):
         maps = self.blocks(features[..., None].permute(0, 3, 1, 2))
         stride = math.prod(self.shape.time_pools)
         with without_autocast(maps.device):
-            encoded = maps.permute(0, 2, 3, 1).flatten(2).to(features.dtype)
+            order = (1, 3) if self.shape.interleave_bands else (3, 1)
+            encoded = maps.permute(0, 2, *order).flatten(2).to(features.dtype)
             clip, frame = self.head(encoded, valid[:, ::stride])
         return Logits(clip, at_frame_rate(frame, stride, valid.shape[1]))

@@ -1,11 +1,13 @@
-"""SpecAugment on whole batches. Nothing moves in time, so the targets stay as they are."""
+"""SpecAugment, and changes of pitch and timbre. Nothing moves in time, so the targets stay."""
 
 import torch
+import torch.nn.functional as F
 from torch import Generator, Tensor
 
 from sedcore.scoring.decoding import THRESHOLD
 
 MASKS_PER_CLIP = 2
+TILT_KNOTS = 5
 
 
 def uniform(shape: tuple[int, ...], generator: Generator, beside: Tensor) -> Tensor:
@@ -38,3 +40,18 @@ def blank_out(features: Tensor, frames: Tensor, bands: Tensor) -> Tensor:
     """Sets the masked frames and bands to the clip's mean."""
     masked = frames[:, :, None] | bands[:, None, :]
     return torch.where(masked, features.mean(dim=(1, 2), keepdim=True), features)
+
+
+def shifted_bands(features: Tensor, most: int, generator: Generator) -> Tensor:
+    """Moves each clip up or down by up to `most` bands. The band at the edge fills the gap."""
+    clips, _, bands = features.shape
+    shifts = (uniform((clips, 1, 1), generator, features) * (2 * most + 1)).long() - most
+    sources = (torch.arange(bands, device=features.device) + shifts).clamp(0, bands - 1)
+    return features.gather(2, sources.expand_as(features))
+
+
+def tilted_bands(features: Tensor, most: float, generator: Generator) -> Tensor:
+    """A random filter for each clip: straight lines between gains of up to ± `most`."""
+    clips, _, bands = features.shape
+    knots = most * (2 * uniform((clips, 1, TILT_KNOTS), generator, features) - 1)
+    return features + F.interpolate(knots, bands, mode="linear", align_corners=True)

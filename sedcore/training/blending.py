@@ -1,10 +1,47 @@
 """New labelled clips from old ones. Features, embeddings and labels always move together."""
 
+from dataclasses import dataclass
+
 import torch
 from torch import Generator, Tensor
 
-from sedcore.training.augmentation import uniform
+from sedcore.errors import require
+from sedcore.training.augmentation import shifted_bands, tilted_bands, uniform
+from sedcore.training.config import TrainingConfig
 from sedcore.training.data import Batch
+
+MIXING_FIELDS = ("mixing_chance", "mixing_gain", "mixing_shift", "mixing_tilt")
+
+
+@dataclass(frozen=True, kw_only=True)
+class MixingConfig(TrainingConfig):
+    mixing: bool = False
+    """Of labelled clips. It makes the most of a few source recordings."""
+    mixing_chance: float = 0.7
+    """That a second clip is laid over the first."""
+    mixing_gain: float = 0.7
+    """The most that is added to or taken from a clip's log magnitudes."""
+    mixing_shift: int = 0
+    """The most mel bands by which a clip moves up or down."""
+    mixing_tilt: float = 0.0
+    """Like the gain, but changing smoothly from band to band."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require(self, "mixing_chance", 0 <= self.mixing_chance <= 1, "from 0 to 1")
+        for name in ("mixing_gain", "mixing_shift", "mixing_tilt"):
+            require(self, name, 0 <= getattr(self, name) <= 10, "from 0 to 10")
+
+    def mixed(self, labelled: Batch, generator: Generator) -> Batch:
+        if not (self.mixing and len(labelled.tags)):
+            return labelled
+        features = labelled.features
+        if self.mixing_shift:
+            features = shifted_bands(features, self.mixing_shift, generator)
+        if self.mixing_tilt:
+            features = tilted_bands(features, self.mixing_tilt, generator)
+        varied = labelled._replace(features=features)
+        return mix(varied, self.mixing_chance, self.mixing_gain, generator)
 
 
 def rolled(values: Tensor, shifts: Tensor) -> Tensor:

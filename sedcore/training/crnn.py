@@ -20,9 +20,9 @@ from sedcore.models.stacks import convolved_values
 from sedcore.scoring.decoding import Decoder, median_window
 from sedcore.seeds import stream
 from sedcore.training.averaging import AveragingConfig, average_of, ramp, update_average
-from sedcore.training.blending import mixup
+from sedcore.training.blending import MIXING_FIELDS, MixingConfig, mixup
 from sedcore.training.config import QUICK_FEATURES, EncoderConfig
-from sedcore.training.data import Batch
+from sedcore.training.data import Batch, joined
 from sedcore.training.masking import masked_frame_loss
 from sedcore.training.sampling import part_of
 from sedcore.training.trainer import Trainer
@@ -48,7 +48,7 @@ QUICK: dict[str, Any] = {
         "embedding_scale": 0.15,
     },
     "epochs": 30,
-    "steps_per_epoch": 60,
+    "steps_per_epoch": 50,
     "batch_size": 20,
     "labelled_share": 0.8,
     "learning_rate": 0.01,
@@ -58,11 +58,15 @@ QUICK: dict[str, Any] = {
     "average_decay": 0.97,
     "validate_every": 3,
     "median_ms": None,
+    "mixing": True,
+    "mixing_chance": 0.5,
+    "mixing_shift": 3,
+    "mixing_tilt": 0.7,
 }
 
 
 @dataclass(frozen=True, kw_only=True)
-class CrnnConfig(AveragingConfig, EncoderConfig):
+class CrnnConfig(AveragingConfig, MixingConfig, EncoderConfig):
     features: FeatureSettings = DCASE_FEATURES
     network: CrnnShape = field(default_factory=CrnnShape)
     epochs: int = 200
@@ -122,6 +126,7 @@ class CrnnTrainer(Trainer[CrnnConfig]):
             "network.embedding_scale": not config.encoder,
             "median_share": config.median_ms is not None,
             "average_decay": config.consistency_weight == 0,
+            **dict.fromkeys(MIXING_FIELDS, not config.mixing),
         }
         return super().unread_fields(config) | {name for name, holds in unread_if.items() if holds}
 
@@ -157,6 +162,7 @@ class CrnnTrainer(Trainer[CrnnConfig]):
 
     def draws(self) -> list[Indices]:
         self._mixup_stream = stream(self.seed, "mixup", self.epoch)
+        self._mixing_stream = self.generator("mixing")
         strong, weak, unlabelled = self.config.pool_sizes
         return self.draw_pools(
             strong=(self.data.strong, strong),
@@ -171,6 +177,14 @@ class CrnnTrainer(Trainer[CrnnConfig]):
         strong = strong if len(self.data.strong) else 0
         return slice(0, strong), slice(strong, strong + weak)
 
+    def mixed(self, batch: Batch) -> Batch:
+        """Each labelled group among itself, since a weak clip has no frame labels to give."""
+        if not self.config.mixing:
+            return batch
+        labelled, unlabelled = batch.cut()
+        groups = (labelled.part(rows) for rows in self.groups)
+        return joined(*(self.config.mixed(g, self._mixing_stream) for g in groups), unlabelled)
+
     def mixed_up(self, batch: Batch) -> Batch:
         """Now and then, blends the clips of each labelled group among themselves."""
         config, rng = self.config, self._mixup_stream
@@ -183,7 +197,7 @@ class CrnnTrainer(Trainer[CrnnConfig]):
         return mixup(batch, *(torch.from_numpy(a).to(self.device) for a in (partners, weights)))
 
     def loss(self, batch: Batch) -> Tensor:
-        batch = self.mixed_up(batch)
+        batch = self.mixed_up(self.mixed(batch))
         student = self.logits("detector", batch)
         loss = supervised_loss(student, batch, *self.groups)
         if not self.config.consistency_weight:

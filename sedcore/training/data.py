@@ -40,12 +40,13 @@ class Batch(NamedTuple):
 
     def cut(self) -> tuple["Batch", "Batch"]:
         """The labelled and the unlabelled clips, of a batch that has them in that order."""
-        count = self.labelled_count
-        return self._part(slice(count), count), self._part(slice(count, None), 0)
+        return self.part(slice(self.labelled_count)), self.part(slice(self.labelled_count, None))
 
-    def _part(self, rows: slice, labelled_count: int) -> "Batch":
+    def part(self, rows: slice) -> "Batch":
+        """Of a batch whose labelled clips come first."""
         parts = {name: v[rows] for name, v in self._asdict().items() if isinstance(v, Tensor)}
-        return self._replace(labelled_count=labelled_count, **parts)
+        count = sum(row < self.labelled_count for row in range(len(self.tags))[rows])
+        return self._replace(labelled_count=count, **parts)
 
 
 def joined(*parts: Batch) -> Batch:

@@ -18,7 +18,7 @@ from sedcore.models.block import ConvBlock
 from sedcore.models.cnn import PT, CnnShape
 from sedcore.models.embedding_tagger import EmbeddingTagger
 from sedcore.seeds import seed_libraries
-from sedcore.training.blending import mix
+from sedcore.training.blending import MIXING_FIELDS, MixingConfig
 from sedcore.training.config import EncoderConfig
 from sedcore.training.data import Batch, logits_of
 from sedcore.training.method import fields_under
@@ -26,7 +26,12 @@ from sedcore.training.sampling import draw_batches, torch_stream
 from sedcore.training.tagging import QUICK, QUICK_TEACHER, TaggingConfig, TaggingTrainer, tag_loss
 from sedcore.training.trainer import DivergedError
 
-QUICK_WITH_PT = QUICK | {"teacher": QUICK_TEACHER, "head_start": {"steps": 1200}}
+QUICK_WITH_PT = QUICK | {
+    "teacher": QUICK_TEACHER,
+    "head_start": {"steps": 1200},
+    "mixing_shift": 1,
+    "mixing_tilt": 0.7,
+}
 STEPS_PER_DRAW = 50
 BEHAVIOUR = 1
 """Goes up when the head start's arithmetic changes, beside that of each method that has one."""
@@ -51,20 +56,11 @@ class HeadStart:
 
 
 @dataclass(frozen=True, kw_only=True)
-class HeadStartConfig(TaggingConfig, EncoderConfig):
+class HeadStartConfig(TaggingConfig, MixingConfig, EncoderConfig):
+    """Mixing applies to the tagger alone, in the head start and after it."""
+
     teacher: CnnShape = PT
     head_start: HeadStart = field(default_factory=HeadStart)
-    mixing: bool = False
-    """Of the tagger's labelled clips, in the head start and after it."""
-    mixing_chance: float = 0.7
-    """That a second clip is laid over the first."""
-    mixing_gain: float = 0.7
-    """The most that is added to or taken from a clip's log magnitudes."""
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        require(self, "mixing_chance", 0 <= self.mixing_chance <= 1, "from 0 to 1")
-        require(self, "mixing_gain", 0 <= self.mixing_gain <= 10, "from 0 to 10")
 
     @property
     def tagger_shape(self) -> CnnShape | None:
@@ -88,7 +84,7 @@ class HeadStartConfig(TaggingConfig, EncoderConfig):
     def unread_by_tagger(self) -> set[str]:
         unread = set() if self.tagger_shape is self.teacher else fields_under("teacher", self)
         if not self.mixing:
-            unread |= {"mixing_chance", "mixing_gain"}
+            unread |= set(MIXING_FIELDS)
         if not self.head_start.steps:
             unread |= fields_under("head_start", self) - {"head_start.steps"}
         return unread
@@ -125,7 +121,7 @@ class HeadStartTrainer(TaggingTrainer[HeadStartConfigT]):
         return {name: values[name] for name in shared} | {
             "behaviour": BEHAVIOUR,
             "tagger": asdict(config.tagger_shape) if config.tagger_shape else config.encoder,
-            "mixing": [config.mixing_chance, config.mixing_gain] if config.mixing else None,
+            "mixing": [values[name] for name in MIXING_FIELDS] if config.mixing else None,
         }
 
     def build_tagger(self) -> nn.Module:
@@ -151,10 +147,7 @@ class HeadStartTrainer(TaggingTrainer[HeadStartConfigT]):
         return super().draw(labelled, unlabelled, clips)
 
     def mixed(self, labelled: Batch) -> Batch:
-        config = self.config
-        if not (config.mixing and len(labelled.tags)):
-            return labelled
-        return mix(labelled, config.mixing_chance, config.mixing_gain, self._mixing_stream)
+        return self.config.mixed(labelled, self._mixing_stream)
 
     def tagger_logits(self, batch: Batch) -> Tensor:
         """Clip logits in training. After a head start, batch norm keeps its statistics."""

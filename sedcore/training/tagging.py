@@ -14,7 +14,12 @@ from sedcore.models.stacks import convolved_values
 from sedcore.training.config import QUICK_FEATURES, TrainingConfig
 from sedcore.training.trainer import Trainer
 
-QUICK_STUDENT = {"channels": (16, 24, 48), "kernels": (3, 3, 1), "band_pools": (4, 3, 1)}
+QUICK_STUDENT = {
+    "channels": (16, 24, 48),
+    "kernels": (3, 3, 1),
+    "band_pools": (4, 3, 1),
+    "interleave_bands": True,
+}
 QUICK_TEACHER = {
     "channels": (16, 16, 32, 64),
     "kernels": (3, 3, 3, 3),
@@ -27,8 +32,8 @@ QUICK: dict[str, Any] = {
     "features": QUICK_FEATURES,
     "student": QUICK_STUDENT,
     "steps_per_epoch": 8,
-    "batch_size": 16,
-    "labelled_share": 0.5,
+    "batch_size": 32,
+    "labelled_share": 0.25,
     "learning_rate": 0.012,
     "decay": 0.9,
     "validate_every": 10,

@@ -14,6 +14,7 @@ from sedcore.models.cnn import PS, PT, Cnn
 from sedcore.models.head import DisentangledAttention, features_per_class
 from sedcore.models.network import attention_over_time
 from sedcore.models.winograd import convolve
+from sedcore.training.tagging import QUICK_STUDENT
 
 DCASE_CLIPS_ALONE = [127, 47, 152, 58, 176, 41, 30, 237, 0, 118]
 
@@ -93,6 +94,15 @@ def test_a_block_equals_the_plain_layers(inputs, outputs, kernel, pool, training
         for result, layers in ((fast, block), (slow, plain))
     ]
     assert_close(*gradients)
+
+
+def test_in_quick_a_rare_class_hears_every_band():
+    torch.manual_seed(0)
+    shape = asdict(PS) | QUICK_STUDENT
+    network, features = Cnn(shape=shape, bands=24, clips_alone=[100, 20]), torch.randn(2, 8, 24)
+    rare = network.eval()(features.requires_grad_(), torch.ones(2, 8, dtype=torch.bool)).clip[:, 1]
+    [gradient] = torch.autograd.grad(rare.sum(), features)
+    assert gradient.abs().sum(dim=(0, 1)).all()
 
 
 def test_winograd_stays_accurate_in_float32():

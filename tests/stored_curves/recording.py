@@ -28,6 +28,7 @@ BLOCKS = {"channels": [6, 8], "kernels": [3, 3], "band_pools": [3, 2]}
 PS = SHORT | {"student": BLOCKS | {"time_pools": [1, 1]}}
 BOTH = PS | {"teacher": BLOCKS | {"time_pools": [2, 3]}}
 HEAD_START = {"head_start": {"steps": 4, "batch_size": 4}, "mixing": True}
+VARIED = {"mixing": True, "mixing_shift": 1, "mixing_tilt": 0.7}
 CRNN = SHORT | {
     "network": {"channels": [4, 8], "time_pools": [2, 1], "band_pools": [3, 4], "units": 6},
     "ramp_epochs": 1,
@@ -42,6 +43,7 @@ CASES = {
         "same_shape": PS | {"teacher_architecture": "student", "disentangle": False},
         "head_start": BOTH | HEAD_START | {"gamma": 0.6, "start_epoch": 2},
         "mixing": BOTH | {"mixing": True},
+        "varied": BOTH | HEAD_START | VARIED | {"student.interleave_bands": True},
         "encoder": PS | HEAD_START | {"encoder": "given"},
         "frozen": BOTH | {"head_start": {"steps": 4, "rate_after": 0}},
     },
@@ -53,6 +55,7 @@ CASES = {
     "mean_teacher": {"published": PS | {"ramp_epochs": 2, "consistency_weight": 20.0}},
     "crnn": {
         "published": CRNN,
+        "mixing": CRNN | VARIED | {"encoder": "given"},
         "encoder": CRNN | {"encoder": "given"},
         "tamed_encoder": CRNN
         | {"encoder": "given", "network.embedding_dropout": 0.5, "network.embedding_scale": 0.15},

@@ -7,6 +7,7 @@ from torch.testing import assert_close
 
 from sedcore.models.embedding_tagger import pooled_to
 from sedcore.models.network import at_frame_rate
+from sedcore.training.augmentation import shifted_bands, tilted_bands
 from sedcore.training.blending import mix, mixup, rolled
 from sedcore.training.data import Batch
 
@@ -69,6 +70,19 @@ def test_sounds_add_in_power_at_the_stated_chance_and_gain():
     assert_close(overlaid.features[:, 0, 0], two * float(np.log(2**0.5)))
     levels = mix(batch, 0, 0.7, generator(0)).features
     assert -0.7 <= levels.min() < -0.65 < 0.65 < levels.max() <= 0.7
+
+
+def test_each_clip_moves_whole_by_up_to_the_stated_bands():
+    moved = shifted_bands(torch.arange(4.0).expand(60, FRAMES, 4), 1, generator(0))
+    assert moved.equal(moved[:, :1].expand_as(moved))
+    assert moved[:, 0].unique(dim=0).tolist() == [[0, 0, 1, 2], [0, 1, 2, 3], [1, 2, 3, 3]]
+
+
+def test_a_tilt_is_steady_in_time_and_straight_between_its_knots():
+    gains = tilted_bands(torch.zeros(200, FRAMES, 9), 0.7, generator(0))
+    assert gains.equal(gains[:, :1].expand_as(gains))
+    assert_close(gains[..., 1::2], (gains[..., :-1:2] + gains[..., 2::2]) / 2)
+    assert -0.7 <= gains.min() < -0.65 < 0.65 < gains.max() <= 0.7
 
 
 def test_mixup_blends_magnitudes_embeddings_and_labels_by_one_weight():

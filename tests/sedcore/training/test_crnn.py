@@ -123,7 +123,8 @@ def test_one_ramp_raises_the_consistency_weight_and_the_learning_rate():
     ],
 )
 def test_it_trains_from_whichever_splits_exist(splits, layout):
-    trainer = trained(crnn({name: [WINDOW] * 4 for name in (*splits, "validation")}, epochs=1))
+    lengths = {name: [WINDOW] * 4 for name in (*splits, "validation")}
+    trainer = trained(crnn(lengths, epochs=1, mixing=True))
     batch = next(trainer.data.batches(trainer.draws()))
     kinds = zip(batch.strong, batch.labelled, strict=True)
     assert "".join("s" if strong else "w" if tagged else "u" for strong, tagged in kinds) == layout
@@ -139,6 +140,16 @@ def test_mixup_stays_within_each_labelled_group_and_spares_the_unlabelled_clips(
     allowed = torch.block_diag(torch.ones(4, 4), torch.ones(4, 4), torch.eye(8))
     assert not shares[allowed == 0].any()
     assert (shares.diagonal() < 1).any()
+
+
+def test_mixing_stays_within_each_labelled_group_and_spares_the_unlabelled_clips():
+    trainer = trained(crnn(epochs=1, batch_size=16, mixing=True, mixing_chance=1, mixing_shift=2))
+    batch = next(trainer.data.batches(trainer.draws()))._replace(tags=torch.eye(16))
+    mixed = trainer.mixed(batch)
+    pairs = torch.eye(4) + torch.eye(4).roll(-1, dims=1)
+    assert mixed.tags.equal(torch.block_diag(pairs, pairs, torch.eye(8)))
+    assert mixed.strong.equal(batch.strong)
+    assert mixed.features[8:].equal(batch.features[8:])
 
 
 def test_with_an_encoder_it_reads_the_embeddings_and_loads_again():

@@ -40,6 +40,8 @@ def test_a_run_is_the_same_whether_it_made_or_loaded_its_head_start():
         ({"teacher_architecture": "student"}, False),
         ({"teacher.dropout": 0.1}, False),
         ({"mixing_gain": 0.1}, False),
+        ({"mixing_shift": 1}, False),
+        ({"mixing_tilt": 0.5}, False),
         ({"mixing": False}, False),
         ({"strong_as_weak": True}, False),
         ({"disentangle": False}, False),

@@ -29,6 +29,8 @@ def another(name, value):
         return OTHER_WORDS[name]
     if isinstance(value, tuple):
         return [another(name, item) for item in value]
+    if isinstance(value, bool):
+        return not value
     return value + 2 if isinstance(value, int) else (value or 0.5) / 2
 
 
