@@ -21,6 +21,8 @@ MODULES = MAIN | {
     "crnn_step_float32": "training",
     "predict_beside_busy_core": "busy_core",
     "recordings": "recordings",
+    "commands": "commands",
+    "dry_run": "dry_run",
     "search": "search",
     "report": "report",
     "crossed_test": "verdicts",

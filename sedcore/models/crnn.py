@@ -13,6 +13,7 @@ from sedcore.models.embedding_tagger import LayerMix, pooled_to
 from sedcore.models.gated_block import GatedBlock, dropped_out
 from sedcore.models.gru import BidirectionalGru
 from sedcore.models.network import (
+    BandNorm,
     Logits,
     Network,
     at_frame_rate,
@@ -37,6 +38,8 @@ class CrnnShape:
     layers: int = 2
     dropout: float = 0.5
     """In each block, and after the GRU."""
+    band_norm: bool = False
+    """A batch norm of each mel band, in place of scaling each clip by its own extremes."""
     embedding_dropout: float = 0.0
     embedding_scale: float = 1.0
     """Below 1, the many dimensions of the embeddings no longer drown the CNN's few."""
@@ -67,6 +70,7 @@ class Crnn(Network, architecture="crnn"):
         super().__init__(shape=shape, bands=bands, classes=classes, embedding_shape=embedding_shape)
         self.shape = sizes = CrnnShape(**shape)
         self.stride = math.prod(sizes.time_pools)
+        self.scaled = BandNorm(bands) if sizes.band_norm else scaled_decibels
         self.blocks = nn.Sequential()
         pools = zip(sizes.time_pools, sizes.band_pools, strict=True)
         inputs = 1
@@ -86,7 +90,7 @@ class Crnn(Network, architecture="crnn"):
 
     def forward(self, features: Tensor, valid: Tensor, embeddings: Tensor | None = None) -> Logits:
         frames = valid.shape[1]
-        maps = self.blocks(scaled_decibels(features)[..., None].permute(0, 3, 1, 2))
+        maps = self.blocks(self.scaled(features)[..., None].permute(0, 3, 1, 2))
         steps = maps.permute(0, 2, 3, 1).flatten(2)
         if self.reads_embeddings:
             pooled = pooled_to(self.mix(embeddings), frames, self.stride)

@@ -25,6 +25,7 @@ from sedcore.training.config import QUICK_FEATURES, EncoderConfig
 from sedcore.training.data import Batch, joined
 from sedcore.training.masking import masked_frame_loss
 from sedcore.training.sampling import part_of
+from sedcore.training.schedules import one_cycle
 from sedcore.training.trainer import Trainer
 
 DCASE_FEATURES = FeatureSettings(
@@ -44,6 +45,7 @@ QUICK: dict[str, Any] = {
         "units": 48,
         "layers": 1,
         "dropout": 0.2,
+        "band_norm": True,
         "embedding_dropout": 0.5,
         "embedding_scale": 0.15,
     },
@@ -52,8 +54,7 @@ QUICK: dict[str, Any] = {
     "batch_size": 20,
     "labelled_share": 0.8,
     "learning_rate": 0.01,
-    "decay": 0.5,
-    "decay_every": 8,
+    "one_cycle": True,
     "ramp_epochs": 3,
     "average_decay": 0.97,
     "validate_every": 3,
@@ -76,6 +77,8 @@ class CrnnConfig(AveragingConfig, MixingConfig, EncoderConfig):
     """Of a batch's labelled clips."""
     learning_rate: float = 0.001
     decay: float = 1.0
+    one_cycle: bool = False
+    """The learning rate rises and falls once, in place of its ramp and `decay`."""
     mixup_chance: float = 0.5
     """For each batch."""
     mixup_alpha: float = 0.2
@@ -126,6 +129,7 @@ class CrnnTrainer(Trainer[CrnnConfig]):
             "network.embedding_scale": not config.encoder,
             "median_share": config.median_ms is not None,
             "average_decay": config.consistency_weight == 0,
+            **dict.fromkeys(("decay", "decay_every"), config.one_cycle),
             **dict.fromkeys(MIXING_FIELDS, not config.mixing),
         }
         return super().unread_fields(config) | {name for name, holds in unread_if.items() if holds}
@@ -158,6 +162,8 @@ class CrnnTrainer(Trainer[CrnnConfig]):
         return Decoder.published(self.corpus.classes, [window] * len(self.corpus.classes))
 
     def schedule(self) -> float:
+        if self.config.one_cycle:
+            return one_cycle(self.progress / self.config.epochs)
         return super().schedule() * ramp(self.progress, self.config.ramp_epochs)
 
     def draws(self) -> list[Indices]:

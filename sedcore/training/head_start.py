@@ -23,6 +23,7 @@ from sedcore.training.config import EncoderConfig
 from sedcore.training.data import Batch, logits_of
 from sedcore.training.method import fields_under
 from sedcore.training.sampling import draw_batches, torch_stream
+from sedcore.training.schedules import one_cycle
 from sedcore.training.tagging import QUICK, QUICK_TEACHER, TaggingConfig, TaggingTrainer, tag_loss
 from sedcore.training.trainer import DivergedError
 
@@ -91,13 +92,6 @@ class HeadStartConfig(TaggingConfig, MixingConfig, EncoderConfig):
 
 
 HeadStartConfigT = TypeVar("HeadStartConfigT", bound=HeadStartConfig)
-
-
-def one_cycle(progress: float, rise: float = 0.3) -> float:
-    """A share of the peak: up from a 25th of it, then down to nothing, each in half a cosine."""
-    if progress < rise:
-        return 1 - 0.96 * (1 + math.cos(math.pi * progress / rise)) / 2
-    return (1 + math.cos(math.pi * (progress - rise) / (1 - rise))) / 2
 
 
 class HeadStartTrainer(TaggingTrainer[HeadStartConfigT]):

@@ -56,6 +56,7 @@ CASES = {
     "crnn": {
         "published": CRNN,
         "mixing": CRNN | VARIED | {"encoder": "given"},
+        "one_cycle": CRNN | {"one_cycle": True, "network.band_norm": True},
         "encoder": CRNN | {"encoder": "given"},
         "tamed_encoder": CRNN
         | {"encoder": "given", "network.embedding_dropout": 0.5, "network.embedding_scale": 0.15},

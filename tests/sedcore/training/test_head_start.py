@@ -7,7 +7,7 @@ import torch
 from torch.testing import assert_close
 
 from sedcore.training.guided import guided_loss
-from sedcore.training.head_start import one_cycle
+from sedcore.training.schedules import one_cycle
 from sedcore.training.timing import head_start_seconds
 from sedcore.training.trainer import DivergedError
 from tests.stored_curves.recording import BOTH, HEAD_START
