@@ -50,7 +50,7 @@ def _write_inputs(folder: Path, size: Size) -> None:
 
 
 def _python(statement: str, *paths: Path) -> list[str]:
-    imports = "import glob, sys; from study.api import *; paths = sys.argv[1:]"
+    imports = "import glob, sys; from study import api; paths = sys.argv[1:]"
     return [sys.executable, "-c", f"{imports}; {statement}", *map(str, paths)]
 
 
@@ -78,12 +78,15 @@ def _calls(folder: Path, size: Size) -> dict[str, list[str]]:
         "evaluate_psds": command("evaluate", labels, scores),
         "compare": command("compare", folder / "scores.csv"),
         "api_run_study_again": _python(
-            "run_study(paths[0], data=paths[1], preset='quick', out=paths[2])", study, corpus, out
+            "api.run_study(paths[0], data=paths[1], preset='quick', out=paths[2])",
+            study,
+            corpus,
+            out,
         ),
-        "api_load_runs": _python("load_runs('study', paths[0])", out),
-        "api_compare": _python("compare(paths[0])", folder / "scores.csv"),
+        "api_load_runs": _python("api.load_runs('study', paths[0])", out),
+        "api_compare": _python("api.compare(paths[0])", folder / "scores.csv"),
         "api_detect": _python(
-            "list(map(load_detector(paths[0]).detect, glob.glob(paths[1])))", model, audio / "*"
+            "list(map(api.load_detector(paths[0]).detect, glob.glob(paths[1])))", model, audio / "*"
         ),
     }
 

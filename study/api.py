@@ -2,28 +2,35 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, get_args
+from typing import TYPE_CHECKING, Any, get_args
 
 import pyarrow as pa
 
 from search_spaces.configs import Given
-from search_spaces.loader import load_study
 from search_spaces.schema import Preset, Test
 from search_spaces.source import default_preset
 from sedcore.errors import InputError, nearest
-from sedcore.model_file import load_detector
 from study.errors import StudyError
-from study.execution.runner import Runner
-from study.execution.watcher import Watcher
 from study.ledger.layout import study_name
 from study.ledger.manifest import StaleChoice
 from study.ledger.results import Results
 from study.ledger.store import Ledger
 from study.statistics.decision import Pair
 from study.statistics.outside import Source, compare_results
-from study.terminal import TerminalWatcher
+
+if TYPE_CHECKING:
+    from sedcore.model_file import load_detector
 
 __all__ = ["InputError", "StudyError", "compare", "load_detector", "load_runs", "run_study"]
+
+
+def __getattr__(name: str) -> Any:
+    """Importing torch would take five times as long as `compare` or `load_runs`."""
+    if name != "load_detector":
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    from sedcore.model_file import load_detector
+
+    return load_detector
 
 
 def run_study(
@@ -40,6 +47,11 @@ def run_study(
 
     Check `Results.missing`: failed runs are recorded, and raise nothing.
     """
+    from search_spaces.loader import load_study
+    from study.execution.runner import Runner
+    from study.execution.watcher import Watcher
+    from study.terminal import TerminalWatcher
+
     for name, value, kind in (("stale", stale, StaleChoice), ("preset", preset, Preset)):
         if value not in (None, *get_args(kind)):
             raise InputError(f"{name} cannot be {value!r}. {nearest(str(value), get_args(kind))}")

@@ -87,18 +87,25 @@ class Row:
         return self.number_in(self.cells[position], self.table.header[position])
 
     def number_in(self, text: str, column: str) -> float:
+        try:
+            value = float(text)
+        except ValueError:
+            value = self._local_number(text, column)
+        if not math.isfinite(value):
+            raise self.error(f"{column} must be a plain number such as 1.25, got '{text}'.")
+        return value
+
+    def _local_number(self, text: str, column: str) -> float:
+        """With a decimal comma, thousands separators or a typeset minus. Else NaN."""
         if self.table.has_decimal_points and re.fullmatch(r"[1-9]\d{0,2},\d{3}", text):
             raise self.error(
                 f"{column} '{text}' may hold a decimal comma or a thousands separator. "
                 "Write it with a decimal point, like the rest of the file."
             )
         try:
-            value = float(_ungrouped(text).replace(",", ".").replace("−", "-"))
+            return float(_ungrouped(text).replace(",", ".").replace("−", "-"))
         except ValueError:
-            value = math.nan
-        if not math.isfinite(value):
-            raise self.error(f"{column} must be a plain number such as 1.25, got '{text}'.")
-        return value
+            return math.nan
 
 
 def _ungrouped(number: str) -> str:

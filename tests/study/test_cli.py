@@ -18,6 +18,15 @@ def test_help_shows_an_example_and_loads_no_heavy_library(name):
     assert not imported & {"torch", "ray", "mlflow", "numpy", "pyarrow"}
 
 
+def test_the_python_api_imports_torch_only_for_a_detector():
+    script = (
+        "import sys; from study.api import compare, load_runs, run_study; "
+        "print('torch' in sys.modules); from study.api import load_detector; print(load_detector)"
+    )
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert done.stdout.startswith("False\n<function load_detector")
+
+
 def test_the_overview_lists_commands_and_studies():
     assert set(invoke().stdout.split()) >= {*COMMANDS, *BUNDLED}
     assert invoke("--version").stdout.startswith("sed-study 0.")
