@@ -46,8 +46,9 @@ def wall_seconds(
     by_step = defaultdict[object, list[float]](list)
     for setting, step, jobs, share, head_starts in work:
         cost = costs[setting.name]
-        seconds = share * cost.training + cost.scoring + head_starts / jobs * cost.head_start
-        by_step[step] += [slowdown * seconds + SECONDS_BETWEEN_JOBS] * jobs
+        seconds = slowdown * (share * cost.training + cost.scoring) + SECONDS_BETWEEN_JOBS
+        by_step[step] += [seconds + slowdown * cost.head_start] * head_starts
+        by_step[step] += [seconds] * (jobs - head_starts)
 
     def side_by_side(jobs: list[float]) -> float:
         return max(*jobs, math.ceil(len(jobs) / slots) * fmean(jobs)) if jobs else 0.0

@@ -52,16 +52,18 @@ class Workload:
     def _rest_of_search(self) -> Iterator[Work]:
         if not (self._is_searching and (search := self._study.spec.search)):
             return
-        like, runs = self._study.corners[-1], self._plan.runs
-        rung_of = {p.slot.setting: p.until for p in runs if p.slot.stage == "search"}
-        at_hand = [p.until for p in self._plan.work if p.slot.stage == "search"]
-        for numbers in rounds(search):
+        like, plan = self._study.corners[-1], self._plan
+        if search.rungs:
+            like = max(reversed(self._study.corners), key=lambda corner: corner.config.epochs)
+        rungs = [*{p.slot.setting: p.until for p in plan.runs if p.slot.stage == "search"}.values()]
+        rung = next((p.until for p in plan.work if p.until), None)
+        to_come = sum(part.runs for part in plan.later if part.stage == "search") // search.seeds
+        for numbers in rounds(search.model_copy(update={"trials": len(rungs) + to_come})):
             trials, done = len(numbers), 0
-            if numbers.start < len(rung_of):  # it has begun
-                rungs = list(rung_of.values())[numbers.start : numbers.stop]
-                if numbers.stop < len(rung_of) or not (at_hand and at_hand[0]):
+            if numbers.start < len(rungs):  # it has begun
+                if numbers.stop < len(rungs) or rung is None:
                     continue
-                trials, done = promoted(rungs.count(at_hand[0])), at_hand[0]
+                trials, done = promoted(rungs[numbers.start :].count(rung)), rung
             for start, going, share in legs(search, trials, like, done):
                 new = 0 if start else self._head_starts("search", range(search.seeds), going)
                 yield Work(like, (numbers, start), going * search.seeds, share, new)

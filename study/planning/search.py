@@ -55,7 +55,8 @@ def plan_search(study: Study, search: Search, lookup: Lookup) -> SearchPlan:
         trials = plan_round(settings, search, stored, lookup, ended)
         plan.runs += [planned for trial in trials for planned in trial.runs]
         if plan.question or not all(trial.has_ended for trial in trials):
-            plan.trials_to_come = search.trials - len(ended) - len(trials)
+            in_all = min(search.trials, len(stored.trials)) if stored.is_used_up else search.trials
+            plan.trials_to_come = in_all - len(ended) - len(trials)
             return plan
         ended += trials
     ranked = sorted(ended, key=lambda trial: trial.standing(stored), reverse=True)

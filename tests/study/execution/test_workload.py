@@ -44,6 +44,19 @@ def test_the_legs_of_a_search_are_those_that_it_trains(play, foresee, stop_after
     assert totals(foreseen) == (len(jobs), pytest.approx(epochs / 100), 0)
 
 
+def test_a_search_that_has_run_out_of_values_foresees_no_more(play, foresee):
+    study = SEARCH | {"search": {"space": {"quality": [0.2, 0.4, 0.6]}, "trials": 20, "confirm": 1}}
+    assert totals(foresee(study).most)[0] == len(play(study).jobs) == 9
+
+
+def test_the_order_of_a_dimensions_choices_changes_no_estimate(foresee):
+    def trainings(epochs):
+        search = {"space": {"epochs": epochs}, "trials": 2, "confirm": 1, "rungs": [6]}
+        return totals(foresee(SEARCH | {"search": search}).most)[1]
+
+    assert trainings([30, 2]) == trainings([2, 30]) == pytest.approx(1 + 6 / 30 + 24 / 30 + 6)
+
+
 def test_rounds_wait_for_each_other_however_many_runs_fit(foresee):
     work = foresee(SEARCH, search__trials=8).most  # rounds of 4, 2 and 2, then 2 × 3 seeds
     assert hours(work, slots=1) == pytest.approx(14)
