@@ -19,7 +19,6 @@ WAIT_FOR_A_NODE_SECONDS = 900
 class Pool:
     def __init__(self, machines: "Machines", wanted: "Resources", needs: Needs) -> None:
         self._machines, self._wanted, self._needs = machines, wanted, needs
-        self.is_local = machines.is_local
         self._nodes = machines.survey()
         self._allocation = allocate(self._nodes, wanted, needs)
         self._last_had_a_node = time.monotonic()
@@ -38,6 +37,10 @@ class Pool:
     def allocation(self) -> Allocation:
         """The least that a job gets."""
         return self._current()[0]
+
+    @property
+    def is_local(self) -> bool:
+        return self._machines.is_local
 
     @property
     def threads(self) -> int:
