@@ -99,6 +99,10 @@ class Search(Section):
     metric: str | None = None
     """What trials are ranked by. None: the study's metric on the day that the search began."""
 
+    @property
+    def finalists(self) -> int:
+        return min(self.confirm, self.trials)
+
     @model_validator(mode="after")
     def _check(self) -> Self:
         if self.rungs != sorted(set(self.rungs)):

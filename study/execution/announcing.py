@@ -24,7 +24,7 @@ def runs_in_words(study: Study) -> str:
             else ""
         )
         parts.append(f"{counted(search.trials, 'trial')} × {counted(search.seeds, 'seed')}{rungs}")
-        settings += min(search.confirm, search.trials)
+        settings += search.finalists
     seeds = counted(spec.seeds, "seed")
     seeds = f"up to {seeds}, {spec.sequential} at a time" if spec.sequential else seeds
     return ", then ".join([*parts, f"{counted(settings, 'setting')} × {seeds}"])

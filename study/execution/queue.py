@@ -132,9 +132,11 @@ class RunQueue:
         is_first = not self._has_results and outcome.status != "failed"
         self._has_results |= is_first
         self._outdated = True
-        is_searching = any(waiting.slot.stage == "search" for waiting in self._waiting)
         # A search's round may be complete, and the next comes before all else that waits.
-        if is_first or (slot.stage == "search" and not is_searching):
+        may_end_a_round = slot.stage == "search" and not any(
+            waiting.slot.stage == "search" for waiting in self._waiting
+        )
+        if is_first or may_end_a_round:
             self.replan()
 
     def _leave(self, planned: PlannedRun, run: Run | None) -> None:

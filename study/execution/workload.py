@@ -1,6 +1,7 @@
 """The work that a plan still holds, and the order in which its parts wait for each other."""
 
 from collections.abc import Hashable, Iterable, Iterator
+from itertools import pairwise
 from typing import NamedTuple
 
 from search_spaces.settings import Setting
@@ -32,7 +33,7 @@ class Workload:
         self._counted: set[Hashable] = set()
         spec = self._study.spec
         self._sizes = look_sizes(spec.seeds, spec.sequential)
-        self._finalists = min(spec.search.confirm, spec.search.trials) if spec.search else 0
+        self._finalists = spec.search.finalists if spec.search else 0
         self._is_searching = any(part.stage == "search" for part in plan.later)
 
         planned, later = list(self._planned()), [*self._rest_of_search(), *self._first_look()]
@@ -82,7 +83,7 @@ class Workload:
         runs = [planned for planned in self._plan.runs if planned.slot.stage == "confirm"]
         reached = max([self._sizes[0], *(planned.slot.seed + 1 for planned in runs)])
         settings: list[Setting | None] = [*self._study.named, *[None] * bool(self._finalists)]
-        for first, end in zip(self._sizes, self._sizes[1:], strict=False):
+        for first, end in pairwise(self._sizes):
             if first >= reached:
                 yield from (self._confirming(s, first, range(first, end)) for s in settings)
 

@@ -104,7 +104,7 @@ def _later(study: Study, search: SearchPlan, lookup: Lookup, first_look: int) ->
     spec = study.spec
     later = [Later("confirm", s, first_look) for s in study.named if not lookup.can_plan(s)]
     if spec.search and search.finalists is None:
-        finalists, like = min(spec.search.confirm, spec.search.trials), study.corners[-1]
+        finalists, like = spec.search.finalists, study.corners[-1]
         later.append(Later("search", like, search.trials_to_come * spec.search.seeds))
         later.append(Later("confirm", like, finalists * first_look))
     return later
